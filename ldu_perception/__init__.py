@@ -1,0 +1,30 @@
+"""Semantics, metric depth, confidence and unknown objects from one camera."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ldu_perception.errors import LduError
+    from ldu_perception.monitor import Alert, Level, Monitor
+    from ldu_perception.perceiver import Perceiver
+    from ldu_perception.perception import Perception
+    from ldu_perception.regions import Region
+
+__all__ = ["Alert", "LduError", "Level", "Monitor", "Perceiver", "Perception", "Region"]
+
+_MODULES = {
+    "Alert": "monitor",
+    "LduError": "errors",
+    "Level": "monitor",
+    "Monitor": "monitor",
+    "Perceiver": "perceiver",
+    "Perception": "perception",
+    "Region": "regions",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that `ldu --help` does not wait for NumPy and OpenCV.
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,61 @@
+"""What every inference backend does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import ExitStack
+from threading import RLock
+from typing import ClassVar
+
+import numpy as np
+
+from ldu_perception.arrays import Array, Rgb, Size
+from ldu_perception.bundle import Calibration, Interface
+
+# Runs the graph at one shape, from its named inputs to its named outputs.
+Runner = Callable[[dict[str, Array]], dict[str, Array]]
+
+
+def graph_feeds(image: Rgb, focal_px: float, calibration: dict[str, Array]) -> dict[str, Array]:
+    return {
+        "image": np.ascontiguousarray(image)[None],
+        "focal": np.array([focal_px], np.float32),
+        **calibration,
+    }
+
+
+class Backend(ABC):
+    """Runs one model at any of its shapes. Calls from several threads take turns."""
+
+    name: ClassVar[str]
+
+    def __init__(self, interface: Interface, calibration: Calibration) -> None:
+        self.interface = interface
+        self.calibration = calibration
+        self.reason = "it was asked for"
+        self._calibration_inputs = calibration.graph_inputs(interface.prototype_capacity)
+        self._runners: dict[Size, Runner] = {}
+        self._resources = ExitStack()
+        self._lock = RLock()
+
+    @abstractmethod
+    def _open(self, shape: Size) -> Runner:
+        """Whatever must be released later goes on `self._resources`."""
+
+    def prepare(self, shape: Size) -> None:
+        """Do a shape's slow first-time work now rather than on its first frame."""
+        with self._lock:
+            if shape not in self._runners:
+                self._runners[shape] = self._open(shape)
+
+    def run(self, image: Rgb, focal_px: float) -> dict[str, Array]:
+        """The model's 2-D maps, which the caller owns, for a picture of one of its shapes."""
+        feeds = graph_feeds(image, focal_px, self._calibration_inputs)
+        with self._lock:
+            self.prepare(Size.of(image))
+            outputs = self._runners[Size.of(image)](feeds)
+        return {name: values[0, 0] for name, values in outputs.items()}
+
+    def close(self) -> None:
+        with self._lock:
+            self._runners.clear()
+            self._resources.close()

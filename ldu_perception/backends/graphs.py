@@ -1,0 +1,48 @@
+"""From a bundle's one graph to the self-contained, static graphs that backends load."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import numpy_helper
+
+from ldu_perception.arrays import Size
+from ldu_perception.bundle import GRAPH, Bundle
+
+
+def fp32_graph(bundle: Bundle, shape: Size) -> bytes:
+    """With the weights bound, one input size, and only the maps as outputs."""
+    model = onnx.load_model_from_string(bundle.graph)
+    graph, weights = model.graph, bundle.weights
+    for value in list(graph.input):
+        if value.name in weights:
+            weight = weights[value.name].astype(np.float32)
+            graph.initializer.append(numpy_helper.from_array(weight, value.name))
+            graph.input.remove(value)
+        elif value.name == "image":
+            _, height, width, _ = value.type.tensor_type.shape.dim
+            width.dim_value, height.dim_value = shape
+    for value in list(graph.output):
+        value.type.tensor_type.ClearField("shape")
+        if value.name not in bundle.manifest.maps:
+            graph.output.remove(value)
+    return bytes(model.SerializeToString())
+
+
+def fp16_graph(bundle: Bundle, shape: Size) -> bytes:
+    """The same in half precision inside, for TensorRT, which takes its types from the graph."""
+    from onnxruntime.transformers.float16 import convert_float_to_float16
+    from onnxruntime.transformers.onnx_model import OnnxModel
+
+    # Fold in full precision first. This level uses only standard operators.
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    with tempfile.TemporaryDirectory() as folder:
+        options.optimized_model_filepath = str(Path(folder) / GRAPH)
+        onnxruntime.InferenceSession(fp32_graph(bundle, shape), options, ["CPUExecutionProvider"])
+        folded = onnx.load(options.optimized_model_filepath)
+    model = convert_float_to_float16(folded, keep_io_types=True, op_block_list=[])
+    OnnxModel(model).topological_sort()
+    return bytes(model.SerializeToString())

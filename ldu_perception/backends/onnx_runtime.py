@@ -1,0 +1,34 @@
+"""Inference on the CPU."""
+
+import onnxruntime
+
+from ldu_perception.arrays import Array, Size
+from ldu_perception.backends.base import Backend, Runner
+from ldu_perception.backends.graphs import fp32_graph
+from ldu_perception.bundle import Bundle
+
+
+class OnnxRuntimeBackend(Backend):
+    name = "onnxruntime"
+
+    def __init__(self, bundle: Bundle) -> None:
+        super().__init__(bundle.manifest, bundle.calibration)
+        self._bundle = bundle
+
+    def _open(self, shape: Size) -> Runner:
+        return cpu_runner(fp32_graph(self._bundle, shape))
+
+
+def cpu_runner(graph: bytes) -> Runner:
+    options = onnxruntime.SessionOptions()
+    # Between frames, the cores belong to the vehicle's other nodes.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    inputs = [value.name for value in session.get_inputs()]
+    outputs = [value.name for value in session.get_outputs()]
+
+    def run(feeds: dict[str, Array]) -> dict[str, Array]:
+        values = session.run(outputs, {name: feeds[name] for name in inputs})
+        return dict(zip(outputs, values, strict=True))
+
+    return run

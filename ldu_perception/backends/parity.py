@@ -1,0 +1,46 @@
+"""Whether two ways of running one model agree."""
+
+from functools import cache
+
+import numpy as np
+
+from ldu_perception.arrays import Array, Rgb, Size
+from ldu_perception.camera import resize
+from ldu_perception.errors import LduError
+from ldu_perception.synthetic.street import CAMERA, Drive
+
+# A pixel differs when its label does, or by more than this in a score or in log depth.
+PIXEL_TOLERANCE = 0.05
+MAX_DIFFERING_SHARE = 0.02
+
+
+@cache
+def probe_frame(shape: Size) -> tuple[Rgb, float]:
+    """A street with an unknown object, which exercises every output, and its focal length."""
+    drive = Drive()
+    rgb = resize(drive[len(drive) - 4].rgb, shape)
+    return rgb, CAMERA.focal_px * shape.height / CAMERA.size.height
+
+
+def differing_shares(expected: dict[str, Array], actual: dict[str, Array]) -> dict[str, float]:
+    """For each map, the share of its pixels that differ."""
+    shares = {}
+    for name, reference in expected.items():
+        pair = np.array([reference, actual[name]], np.float32)
+        if name == "depth":
+            pair = np.log(pair.clip(1e-6))
+        alike = np.isclose(pair[0], pair[1], rtol=0, atol=PIXEL_TOLERANCE, equal_nan=True)
+        shares[name] = 1 - float(alike.mean())
+    return shares
+
+
+def check_parity(
+    expected: dict[str, Array], actual: dict[str, Array], *, what: str, fix: str
+) -> None:
+    faults = [
+        f"{name} at {share:.0%} of pixels"
+        for name, share in differing_shares(expected, actual).items()
+        if share > MAX_DIFFERING_SHARE
+    ]
+    if faults:
+        raise LduError(f"{what} on a test frame: {', '.join(faults)}. {fix}")

@@ -1,0 +1,1 @@
+"""Scores against ground truth, for training and `ldu evaluate` alike."""

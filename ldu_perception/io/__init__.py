@@ -1,0 +1,1 @@
+"""Pictures, videos and ROS messages in and out, with no ROS installation."""

@@ -1,0 +1,126 @@
+"""ROS messages as CDR bytes, made and read with no ROS.
+
+rclpy holds the GIL while it converts a large message, so the node hands it bytes.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_typestore
+
+from ldu_perception.arrays import Array, Size
+from ldu_perception.classes import SemanticClass
+from ldu_perception.errors import LduError
+from ldu_perception.io.encodings import encoding_of
+from ldu_perception.io.images import encode
+from ldu_perception.lens import Lens
+from ldu_perception.monitor import Alert, Level
+from ldu_perception.regions import Region
+
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
+STRING = "std_msgs/msg/String"
+ALERT_NAME = "ldu: ood_alert"
+
+# These messages are the same in every distribution since.
+_STORE = get_typestore(Stores.ROS2_HUMBLE)
+
+
+def parse(data: bytes, type_name: str) -> Any:
+    try:
+        return _STORE.deserialize_cdr(data, type_name)
+    except (SerdeError, ValueError) as error:
+        raise LduError(f"A message is not a valid {type_name}: {error}") from error
+
+
+def header(stamp_ns: int, frame_id: str) -> Any:
+    seconds, nanoseconds = divmod(stamp_ns, 10**9)
+    stamp = _new("builtin_interfaces/msg/Time", sec=seconds, nanosec=nanoseconds)
+    return _new("std_msgs/msg/Header", stamp=stamp, frame_id=frame_id)
+
+
+def image(header: Any, picture: Array) -> bytes:
+    return _cdr(
+        IMAGE,
+        header=header,
+        height=picture.shape[0],
+        width=picture.shape[1],
+        encoding=encoding_of(picture),
+        is_bigendian=0,
+        step=picture[0].nbytes,
+        data=picture.ravel().view(np.uint8),
+    )
+
+
+def jpeg(header: Any, rgb: Array) -> bytes:
+    data = encode(rgb, ".jpg").ravel()
+    return _cdr(COMPRESSED_IMAGE, header=header, format="rgb8; jpeg compressed bgr8", data=data)
+
+
+def camera_info(header: Any, size: Size, lens: Lens | None) -> bytes:
+    """With no lens the matrices are zero, which is how ROS marks an uncalibrated camera."""
+    lens = Lens(size, np.zeros((3, 3)), np.zeros((3, 4))) if lens is None else lens.resized(size)
+    whole = {"x_offset": 0, "y_offset": 0, "height": 0, "width": 0, "do_rectify": False}
+    return _cdr(
+        CAMERA_INFO,
+        header=header,
+        height=size.height,
+        width=size.width,
+        distortion_model=lens.distortion_model,
+        d=np.array(lens.distortion, np.float64),
+        k=lens.k.ravel(),
+        r=np.array(lens.rotation, np.float64),
+        p=lens.p.ravel(),
+        binning_x=0,
+        binning_y=0,
+        roi=_new("sensor_msgs/msg/RegionOfInterest", **whole),
+    )
+
+
+def labels(classes: Sequence[SemanticClass]) -> bytes:
+    rows = [{"id": index, **entry._asdict()} for index, entry in enumerate(classes)]
+    return _cdr(STRING, data=json.dumps(rows))
+
+
+def alert(header: Any, alert: Alert) -> bytes:
+    values = [
+        _new(
+            "diagnostic_msgs/msg/KeyValue",
+            key=key,
+            value=value if isinstance(value, str) else json.dumps(value),
+        )
+        for key, value in alert.details().items()
+    ]
+    status = _new(
+        "diagnostic_msgs/msg/DiagnosticStatus",
+        level=int(alert.level),
+        name=ALERT_NAME,
+        message=alert.message,
+        hardware_id=header.frame_id,
+        values=values,
+    )
+    return _cdr(DIAGNOSTICS, header=header, status=[status])
+
+
+def read_alert(diagnostics: Any) -> Alert:
+    (status,) = diagnostics.status
+    values = {pair.key: pair.value for pair in status.values}
+    regions = tuple(
+        Region(**{**region, "box": tuple(region["box"])})
+        for region in json.loads(values["regions"])
+    )
+    score = json.loads(values["score"])
+    return Alert(Level(status.level), values["reason"], status.message, score, regions)
+
+
+def _new(type_name: str, **fields: Any) -> Any:
+    return _STORE.types[type_name](**fields)
+
+
+def _cdr(type_name: str, **fields: Any) -> bytes:
+    return bytes(_STORE.serialize_cdr(_new(type_name, **fields), type_name))

@@ -1,0 +1,51 @@
+"""What the model makes of one frame."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ldu_perception.arrays import Array, Size
+from ldu_perception.regions import Region
+
+
+@dataclass(frozen=True)
+class Perception:
+    """The maps share one size and cover the whole input. A missing head's maps are None."""
+
+    input_size: Size
+    ood_score: Array  # float32, 0 to 1: higher is less familiar
+    regions: list[Region]  # the unknown objects, the highest score first
+    unfamiliar_share: float  # of the view, above the threshold for regions
+    contrast: float  # the spread of the picture's brightness, 0 to 127.5
+    semantic: Array | None = None  # uint8 index into the model's classes
+    confidence: Array | None = None  # float32: the probability that the label is right
+    depth: Array | None = None  # float32 metres along Z, NaN for sky; None with no focal length
+    depth_confidence: Array | None = None  # float32: the probability that depth is within 25%
+
+    @property
+    def maps(self) -> dict[str, Array]:
+        """The maps that are present, by name."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    @property
+    def map_size(self) -> Size:
+        return Size.of(self.ood_score)
+
+    def resized(self, size: Size) -> "Perception":
+        """The same result with its maps at another size. Boxes stay in input pixels."""
+        # Blending would invent classes, and depths that float between an object and the wall.
+        unblended = {"semantic", "depth", "depth_confidence"}
+        maps: dict[str, Any] = {
+            name: cv2.resize(
+                values,
+                size,
+                interpolation=cv2.INTER_NEAREST_EXACT if name in unblended else cv2.INTER_LINEAR,
+            )
+            for name, values in self.maps.items()
+        }
+        return replace(self, **maps)
+
+    def resized_to_input(self) -> "Perception":
+        return self.resized(self.input_size)

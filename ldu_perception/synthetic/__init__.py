@@ -1,0 +1,1 @@
+"""A seeded street with exact labels and depth, for the demo and the tests."""

@@ -1,0 +1,67 @@
+from glob import glob
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+HERE = Path(__file__).parent
+PACKAGE = ElementTree.parse(HERE / "package.xml")
+SHARE = "share/ldu_perception"
+REQUIREMENTS = (HERE / "requirements.txt").read_text().splitlines()
+
+setup(
+    name="ldu_perception",
+    version=PACKAGE.findtext("version"),
+    description=PACKAGE.findtext("description"),
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=["ldu_perception*", "ldu_training*"]),
+    package_data={"ldu_perception": ["py.typed", "models/*/*"], "ldu_training": ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/ldu_perception"]),
+        (SHARE, ["package.xml"]),
+        (f"{SHARE}/hook", ["resource/scripts_on_path.dsv"]),
+        (f"{SHARE}/launch", glob("launch/*.launch.py")),
+        (f"{SHARE}/config", glob("config/*.yaml")),
+        (f"{SHARE}/config/train", glob("config/train/*.yaml")),
+    ],
+    install_requires=[
+        *(line for line in REQUIREMENTS if not line.startswith("#")),
+        "opencv-python-headless>=4.5.4",
+    ],
+    extras_require={
+        # Community wheels, for machines with no ROS. Never install them over a sourced one.
+        "ros": ["ros-rclpy[fastrtps]", "ros-sensor-msgs", "ros-diagnostic-msgs"],
+        "tensorrt": [
+            "cuda-bindings>=12.8",
+            # A Jetson's comes with JetPack.
+            'tensorrt>=10.3,<12; platform_machine == "x86_64"',
+        ],
+        "train": [
+            "lightning>=2.6",
+            "onnxscript>=0.5",
+            "ruamel.yaml>=0.18",
+            "tensorboard>=2.16",
+            "timm>=1.0.22",
+            "torch>=2.9",
+        ],
+        "dev": [
+            "colcon-core",
+            "colcon-ros",
+            "cuda-bindings>=12.8",
+            "mypy",
+            "pytest",
+            "pyyaml",
+            "ruff",
+            "segmentation-models-pytorch",
+            'tensorrt-rtx; platform_machine == "x86_64"',
+            "torchmetrics",
+        ],
+    },
+    entry_points={
+        "console_scripts": [
+            "ldu = ldu_perception.cli:main",
+            "ldu_node = ldu_perception.ros.__main__:main",
+        ]
+    },
+)
