@@ -1,0 +1,1 @@
+"""Offline training and export of LDU networks. Needs the `train` extra."""

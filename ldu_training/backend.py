@@ -1,0 +1,43 @@
+"""A network that is still in PyTorch, behind the runtime's backend interface."""
+
+import torch
+
+from ldu_perception.arrays import Array, Size
+from ldu_perception.backends.base import Backend, Runner
+from ldu_perception.bundle import Calibration, Interface
+from ldu_training.graph import InferenceGraph
+from ldu_training.recipe import Recipe
+
+
+def describe(graph: InferenceGraph, recipe: Recipe) -> Interface:
+    return Interface(
+        name=recipe.name,
+        classes=recipe.classes if recipe.semantics else [],
+        shapes=recipe.shapes,
+        max_depth_m=graph.max_depth_m,
+        prototype_capacity=recipe.novelty.capacity,
+        feature_channels=graph.network.feature_channels,
+    )
+
+
+class TorchBackend(Backend):
+    """For validation during training, and as the reference that an export is checked against."""
+
+    name = "pytorch"
+
+    def __init__(
+        self, graph: InferenceGraph, interface: Interface, calibration: Calibration
+    ) -> None:
+        super().__init__(interface, calibration)
+        self._graph = graph
+
+    def _open(self, shape: Size) -> Runner:
+        return self._forward
+
+    @torch.no_grad()
+    def _forward(self, feeds: dict[str, Array]) -> dict[str, Array]:
+        device = self._graph.network.encoder.mean.device
+        tensors = {name: torch.tensor(value, device=device) for name, value in feeds.items()}
+        with torch.autocast(device.type, enabled=False):
+            outputs = dict(zip(self._graph.output_names, self._graph(**tensors), strict=True))
+        return {name: outputs[name].cpu().numpy() for name in self.interface.maps}

@@ -1,0 +1,34 @@
+"""Truth as values at scattered positions.
+
+A sparse laser scan survives any zoom that way, and a loss at a few thousand points costs a
+fraction of one at every pixel.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from ldu_perception.arrays import Array, Size
+
+
+class Points(NamedTuple):
+    positions: Array  # n×2 (x, y); a picture's outer edges are at -1 and 1
+    values: Array
+
+    @classmethod
+    def of(cls, grid: Array, cells: Array) -> "Points":
+        """The given cells, counted row by row, of a grid that covers the picture."""
+        rows, columns = np.divmod(cells, grid.shape[1])
+        positions = (np.column_stack([columns, rows]) + 0.5) * 2 / Size.of(grid) - 1
+        return cls(positions.astype(np.float32), grid[rows, columns])
+
+    def pick(self, rng: Generator, count: int, odds: Array | None = None) -> "Points":
+        """Exactly `count`, with repeats only for odds or for lack of points; of none, none."""
+        if not len(self.values):
+            return self
+        if odds is None:
+            chosen = np.resize(rng.permutation(len(self.values)), count)
+        else:
+            chosen = rng.choice(len(self.values), count, p=odds / odds.sum())
+        return Points(self.positions[chosen], self.values[chosen])

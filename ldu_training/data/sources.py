@@ -1,0 +1,34 @@
+"""The datasets that a recipe names."""
+
+from collections.abc import Sequence
+
+from ldu_perception.classes import membership
+from ldu_perception.datasets import LAYOUTS, Dataset
+from ldu_perception.errors import LduError
+from ldu_perception.synthetic.street import GeneratedScenes
+from ldu_training.data.stereo import KittiStereo
+from ldu_training.recipe import DatasetSpec, Recipe, expand_path
+
+
+def open_sources(recipe: Recipe, specs: Sequence[DatasetSpec]) -> list[Dataset]:
+    """Open the datasets, and check that together they label what the recipe's heads need."""
+    datasets = [_open(spec) for spec in specs]
+    names = ", ".join(spec.layout for spec in specs)
+    if recipe.depth and not any(dataset.has_depth for dataset in datasets):
+        raise LduError(f"None of {names} has depth. Add a dataset that has, or set `depth: null`.")
+    if recipe.semantics:
+        labelled = [dataset for dataset in datasets if dataset.groups]
+        if not labelled:
+            raise LduError(
+                f"None of {names} has labels. Add a dataset that has, or set `semantics: null`."
+            )
+        for dataset in labelled:
+            membership(dataset.groups, recipe.class_names)
+    return datasets
+
+
+def _open(spec: DatasetSpec) -> Dataset:
+    if spec.layout == "generated":
+        return GeneratedScenes(spec.split)
+    layout = KittiStereo if spec.layout == "kitti_stereo" else LAYOUTS[spec.layout]
+    return layout(expand_path(spec.path), spec.split)

@@ -1,0 +1,15 @@
+"""Latent Discriminant deterministic Uncertainty (Franchi et al., ECCV 2022), for any network."""
+
+from ldu_training.ldu.layers import DistinctionMaximisation, LduHead, LduOutput, cosine_similarity
+from ldu_training.ldu.losses import dissimilarity_loss, entropy_loss, ldu_loss, uncertainty_loss
+
+__all__ = [
+    "DistinctionMaximisation",
+    "LduHead",
+    "LduOutput",
+    "cosine_similarity",
+    "dissimilarity_loss",
+    "entropy_loss",
+    "ldu_loss",
+    "uncertainty_loss",
+]

@@ -1,0 +1,52 @@
+"""Any timm model as a feature pyramid."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import timm
+import torch
+from timm.models._features import FeatureGetterNet
+from torch import Tensor, nn
+
+from ldu_perception.errors import LduError
+
+
+class Encoder(nn.Module):
+    """Takes N×3×H×W RGB from 0 to 255 and gives the chosen stages' features, finest first."""
+
+    mean: Tensor
+    gain: Tensor
+
+    def __init__(self, name: str, *, pretrained: bool, frozen: bool, stages: list[int]) -> None:
+        super().__init__()
+        try:
+            statistics = timm.get_pretrained_cfg(name) if timm.is_model(name) else None
+        except RuntimeError:  # a known architecture with an unknown tag
+            statistics = None
+        if statistics is None:
+            raise LduError(f"timm has no encoder {name!r}. See timm.list_models(pretrained=True).")
+        if timm.models.is_model_in_modules(name, ["vision_transformer"]):
+            # Built by hand to keep the final norm: raw tokens have a few huge channels.
+            transformer = timm.create_model(name, pretrained=pretrained, dynamic_img_size=True)
+            self.model: Any = FeatureGetterNet(transformer, tuple(stages), norm=True)
+        else:
+            self.model = timm.create_model(
+                name, pretrained=pretrained, features_only=True, out_indices=stages
+            )
+        self.channels: list[int] = self.model.feature_info.channels()
+        self.strides: list[int] = self.model.feature_info.reduction()
+        self.register_buffer("mean", 255 * _per_channel(statistics.mean), persistent=False)
+        self.register_buffer("gain", 1 / 255 / _per_channel(statistics.std), persistent=False)
+        self.frozen = frozen
+        self.requires_grad_(not frozen).train()
+
+    def train(self, mode: bool = True) -> "Encoder":
+        # A frozen encoder's batch statistics stay frozen too.
+        return super().train(mode and not self.frozen)
+
+    def forward(self, pixels: Tensor) -> list[Tensor]:
+        return list(self.model((pixels - self.mean) * self.gain))
+
+
+def _per_channel(values: Sequence[float]) -> Tensor:
+    return torch.tensor(values).view(1, 3, 1, 1)

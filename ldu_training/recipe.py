@@ -1,0 +1,185 @@
+"""A training recipe: the YAML file that says what to train, on what, and for how long."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+from ruamel.yaml import YAML, YAMLError
+
+from ldu_perception.bundle import Classes, Shapes
+from ldu_perception.classes import CITYSCAPES
+from ldu_perception.errors import LduError, describe_invalid
+
+Prototypes = Annotated[int, Field(ge=2)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class EncoderSpec(Section):
+    name: str
+    stages: Annotated[list[int], Field(min_length=2)] = [1, 2, 3, 4]
+    pretrained: bool = True
+    frozen: bool = False
+    cached_batches: NonNegativeInt = 0
+
+
+class SemanticsSpec(Section):
+    prototypes: Prototypes = 32
+
+
+class DepthSpec(Section):
+    prototypes: Prototypes = 16
+    channels: list[PositiveInt] = [16, 32, 64, 64]
+    max_m: PositiveFloat = 80.0
+    loss: Literal["log_l1", "silog"] = "log_l1"
+    weight: PositiveFloat = 2.0
+
+
+class TeacherSpec(Section):
+    name: str
+    channels: Annotated[int, Field(ge=2)] = 64
+    weight: PositiveFloat = 1.0
+
+
+class PasteSpec(Section):
+    familiar: list[str] = []
+    unknown_share: Annotated[float, Field(ge=0, le=1)] = 0.4
+    archive: str = ""
+    folders: list[str] = ["*"]
+    terms: str = ""
+
+
+class NoveltySpec(Section):
+    prototypes: PositiveInt = 384
+    capacity: PositiveInt = 512
+    false_alarms: Annotated[float, Field(gt=0, lt=1)] = 0.05
+
+
+class DatasetSpec(Section):
+    layout: Literal["camvid", "kitti_semantics", "kitti_depth", "kitti_stereo", "generated"]
+    path: str = ""
+    split: str = ""
+    weight: PositiveFloat = 1.0
+    zoom: tuple[PositiveFloat, PositiveFloat] = (0.6, 1.6)
+
+
+class DataSpec(Section):
+    train: Annotated[list[DatasetSpec], Field(min_length=1)]
+    validation: Annotated[list[DatasetSpec], Field(min_length=1)]
+    crops: Shapes
+    batch_size: Annotated[int, Field(ge=2)] = 8
+    workers: NonNegativeInt = 0
+    keep_in_memory: bool = False
+
+
+class ScheduleSpec(Section):
+    epochs: PositiveInt
+    steps_per_epoch: PositiveInt
+    learning_rate: PositiveFloat = 2e-3
+    encoder_learning_rate: PositiveFloat = 5e-4
+    weight_decay: NonNegativeFloat = 0.05
+
+
+class Recipe(Section):
+    version: Literal[1] = 1
+    name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+    seed: NonNegativeInt = 0
+    classes: Classes = list(CITYSCAPES)
+    shapes: Shapes
+    encoder: EncoderSpec
+    decoder_channels: list[PositiveInt] = [32, 64, 96, 128]
+    semantics: SemanticsSpec | None = SemanticsSpec()
+    depth: DepthSpec | None = DepthSpec()
+    teacher: TeacherSpec | None = None
+    paste: PasteSpec | None = None
+    novelty: NoveltySpec = NoveltySpec()
+    ldu_weight: NonNegativeFloat = 0.1
+    data: DataSpec
+    schedule: ScheduleSpec
+    trainer: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> "Recipe":
+        stages = len(self.encoder.stages)
+        if len(self.decoder_channels) != stages or (
+            self.depth and len(self.depth.channels) != stages
+        ):
+            raise ValueError(
+                f"decoder_channels and depth.channels need {stages} entries, one per encoder stage"
+            )
+        if not (self.semantics or self.depth):
+            raise ValueError("semantics and depth are both null; keep one")
+        if self.encoder.cached_batches and not self.encoder.frozen:
+            raise ValueError("encoder.cached_batches needs encoder.frozen: true")
+        if self.paste and not self.teacher:
+            raise ValueError("paste needs a teacher")
+        if self.paste and (strangers := set(self.paste.familiar) - set(self.class_names)):
+            raise ValueError(f"paste.familiar names '{min(strangers)}', which is not a class")
+        if self.novelty.prototypes > self.novelty.capacity:
+            raise ValueError("novelty.prototypes must not exceed novelty.capacity")
+        return self
+
+    @property
+    def class_names(self) -> list[str]:
+        return [name for name, _ in self.classes]
+
+
+def expand_path(path: str) -> Path:
+    expanded = os.path.expandvars(path)
+    if unset := re.search(r"\$\{?(\w+)", expanded):
+        raise LduError(f"The recipe's path {path} needs {unset[1]}. Set that variable.")
+    return Path(expanded).expanduser()
+
+
+def load_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
+    try:
+        with path.open("rb") as stream:
+            values = _read_yaml(stream)
+    except YAMLError as error:
+        raise LduError(f"{path} is not valid YAML: {error}") from error
+    if not isinstance(values, dict):
+        raise LduError(f"{path} is not a recipe. Start from config/train/fast.yaml.")
+    return parse_recipe(values, overrides, source=path)
+
+
+def parse_recipe(values: dict[str, Any], overrides: Sequence[str], *, source: Path) -> Recipe:
+    """Overrides look like `trainer.devices=2` or `data.train.0.path=DIR`."""
+    for override in overrides:
+        _apply(override, values)
+    try:
+        return Recipe.model_validate(values)
+    except ValidationError as error:
+        raise LduError(f"{source}: {describe_invalid(error)}. See docs/training.md.") from error
+
+
+def _read_yaml(source: Any) -> Any:
+    # Unlike PyYAML, this refuses a key that is given twice and reads 1e-3 as a number.
+    return YAML(typ="safe", pure=True).load(source)
+
+
+def _apply(override: str, values: Any) -> None:
+    try:
+        dotted, text = override.split("=", 1)
+        *parents, last = (int(key) if key.isdigit() else key for key in dotted.split("."))
+        for key in parents:
+            values = values[key] if isinstance(key, int) else values.setdefault(key, {})
+        values[last] = _read_yaml(text)
+    except (ValueError, LookupError, TypeError, AttributeError, YAMLError) as error:
+        raise LduError(
+            f"Cannot apply {override!r} to the recipe. Write it like trainer.devices=2."
+        ) from error
