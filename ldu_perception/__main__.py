@@ -1,0 +1,3 @@
+from ldu_perception.cli import main
+
+main()

@@ -1,0 +1,37 @@
+"""The `ldu` command. Each subcommand imports what it needs when it runs, so `--help` is quick."""
+
+import logging
+import sys
+
+import typer
+
+from ldu_perception.cli import build_engine, demo, evaluate, predict, training
+from ldu_perception.errors import LduError
+
+app = typer.Typer(
+    help="Semantics, metric depth, confidence and unknown objects from one camera.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    demo.demo,
+    predict.predict,
+    evaluate.evaluate,
+    training.train,
+    training.export,
+    build_engine.build_engine,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    logger = logging.getLogger("ldu_perception")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        app(prog_name="ldu")
+    except (LduError, OSError) as error:
+        sys.exit(f"ldu: {error}")

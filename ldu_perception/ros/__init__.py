@@ -1,0 +1,13 @@
+"""The ROS 2 node and its demo: the only code that imports rclpy."""
+
+from importlib.util import find_spec
+
+from ldu_perception.errors import LduError
+
+
+def require_rclpy() -> None:
+    if find_spec("rclpy") is None:
+        raise LduError(
+            "rclpy is not installed. Source your ROS 2 installation or, on a machine with none, "
+            "run in the checkout: pip install '.[ros]'"
+        )
