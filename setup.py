@@ -20,7 +20,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/ldu_perception"]),
         (SHARE, ["package.xml"]),
-        (f"{SHARE}/hook", ["resource/scripts_on_path.dsv"]),
+        ("lib/ldu_perception", glob("resource/libexec/*")),
         (f"{SHARE}/launch", glob("launch/*.launch.py")),
         (f"{SHARE}/config", glob("config/*.yaml")),
         (f"{SHARE}/config/train", glob("config/train/*.yaml")),

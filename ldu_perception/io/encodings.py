@@ -28,6 +28,8 @@ def decode_camera(image: Any) -> Rgb:
             f"The encoding '{image.encoding}' is not supported. "
             f"Set the camera to one of {', '.join(CAMERA_ENCODINGS)}."
         )
+    if min(image.width, image.height) < 2:
+        raise LduError(f"A {image.width}x{image.height} image is no picture. Check the camera.")
     channels, conversion = CAMERA_ENCODINGS[image.encoding]
     pixels = _pixels(image, channels)
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)

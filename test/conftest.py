@@ -1,0 +1,105 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ldu_perception import LduError, Perceiver
+from ldu_perception.arrays import Size
+from ldu_perception.backends.cuda import Gpu
+from ldu_perception.bundle import Bundle
+from ldu_perception.classes import CAMVID_GROUPS, CITYSCAPES_GROUPS, membership
+from ldu_perception.datasets.kitti import LABEL_IDS
+from ldu_perception.io.images import write_image
+from ldu_perception.synthetic.panels import Pinhole
+from ldu_perception.synthetic.street import Drive, Street
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        try:
+            Gpu.find()
+        except LduError as error:
+            pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LDU_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def checkout():
+    return Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("LDU_DATA_DIR"):
+        pytest.skip("LDU_DATA_DIR is not set; docs/development.md says what it holds")
+    return Path(os.environ["LDU_DATA_DIR"])
+
+
+@pytest.fixture(scope="session")
+def fast():
+    return Bundle.load("fast")
+
+
+@pytest.fixture
+def fast_copy(fast, tmp_path):
+    return Path(shutil.copytree(fast.folder, tmp_path / "bundle"))
+
+
+@pytest.fixture(scope="session")
+def perceiver():
+    return Perceiver.load("fast", backend="onnxruntime")
+
+
+@pytest.fixture(scope="session")
+def drive():
+    return Drive()
+
+
+@pytest.fixture(scope="session")
+def ldu():
+    """Runs the command in a process of its own, and checks its exit status."""
+
+    def run(*arguments, fails=False, cwd=None):
+        command = [sys.executable, "-m", "ldu_perception", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, timeout=600)
+        assert (done.returncode != 0) == fails, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def small_data(tmp_path_factory):
+    """A few generated frames in CamVid's and KITTI's layouts."""
+    root = tmp_path_factory.mktemp("small_data")
+    camera = Pinhole(Size(192, 96), focal_px=120.0, centre=(95.5, 45.5))
+    camvid_ids = membership(CAMVID_GROUPS, list(CITYSCAPES_GROUPS)).argmax(0).astype(np.uint8)
+    for split, seed in (("train", 10), ("val", 11)):
+        street = Street(seed)
+        for index in range(6):
+            sample = street.view(9.0 * index, camera)
+            pictures = {
+                f"camvid/{split}": sample.rgb,
+                f"camvid/{split}annot": camvid_ids[sample.labels],
+                f"kitti_semantics/{split}/image_2": sample.rgb,
+                f"kitti_semantics/{split}/semantic": np.uint8(LABEL_IDS)[sample.labels],
+                f"kitti_depth/{split}/image": sample.rgb,
+                f"kitti_depth/{split}/groundtruth_depth": (256 * sample.depth).astype(np.uint16),
+            }
+            for folder in (*pictures, f"kitti_depth/{split}/intrinsics"):
+                (root / folder).mkdir(parents=True, exist_ok=True)
+            for folder, picture in pictures.items():
+                write_image(root / folder / f"{index}.png", picture)
+            np.savetxt(root / f"kitti_depth/{split}/intrinsics/{index}.txt", camera.matrix)
+    return root

@@ -1,0 +1,21 @@
+import pytest
+
+from ldu_perception import LduError
+from ldu_perception.backends import open_backend
+
+
+@pytest.fixture
+def _no_gpu(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+
+
+@pytest.mark.usefixtures("_no_gpu")
+def test_tensorrt_never_falls_back_and_auto_says_why_it_does(ldu, small_data):
+    dataset = small_data / "kitti_depth"
+    assert "No NVIDIA GPU" in ldu("evaluate", dataset, "--backend", "tensorrt", fails=True).stderr
+    assert "Chose onnxruntime: No NVIDIA GPU" in ldu("evaluate", dataset).stderr
+
+
+def test_an_unknown_backend_lists_the_real_ones(fast):
+    with pytest.raises(LduError, match=r"no backend 'cuda'.*onnxruntime, tensorrt"):
+        open_backend("cuda", fast)

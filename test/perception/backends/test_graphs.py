@@ -1,0 +1,43 @@
+import onnx
+from safetensors.numpy import load_file
+
+from ldu_perception.backends.base import graph_feeds
+from ldu_perception.backends.graphs import fp16_graph
+from ldu_perception.backends.onnx_runtime import cpu_runner
+from ldu_perception.backends.parity import differing_shares, probe_frame
+from ldu_perception.bundle import GRAPH, WEIGHTS
+
+HALF, FLOAT, BYTE = onnx.TensorProto.FLOAT16, onnx.TensorProto.FLOAT, onnx.TensorProto.UINT8
+
+
+def test_the_stored_graph_has_no_weights_and_no_paths(fast):
+    content = (fast.folder / GRAPH).read_bytes()
+    inputs = {value.name for value in onnx.load_model_from_string(content).graph.input}
+    assert load_file(fast.folder / WEIGHTS).keys() <= inputs
+    assert len(content) < 200_000
+    assert b".py" not in content
+
+
+def test_the_half_graph_keeps_to_what_tensorrt_10_3_takes(fast):
+    model = onnx.load_model_from_string(fp16_graph(fast, fast.manifest.shapes[0]))
+    graph = onnx.shape_inference.infer_shapes(model, strict_mode=True).graph
+    values = [*graph.input, *graph.value_info, *graph.output]
+    types = {value.name: value.type.tensor_type.elem_type for value in values}
+    types |= {weight.name: weight.data_type for weight in graph.initializer}
+    assert all(side.dim_value for value in values for side in value.type.tensor_type.shape.dim)
+    for node in graph.node:
+        kinds = {types.get(name) for name in (*node.input, *node.output)}
+        assert node.domain == ""
+        if node.op_type == "Conv":
+            assert kinds == {HALF}
+        if BYTE in kinds:
+            assert node.op_type == "Cast"
+            assert kinds <= {BYTE, HALF, FLOAT}
+
+
+def test_the_half_graph_computes_the_same(fast, perceiver):
+    shape = fast.manifest.shapes[0]
+    calibration = fast.calibration.graph_inputs(fast.manifest.prototype_capacity)
+    outputs = cpu_runner(fp16_graph(fast, shape))(graph_feeds(*probe_frame(shape), calibration))
+    half = {name: values[0, 0] for name, values in outputs.items()}
+    assert max(differing_shares(perceiver.backend.run(*probe_frame(shape)), half).values()) < 0.005

@@ -1,0 +1,46 @@
+import json
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from ldu_perception.io.footage import open_footage
+from ldu_perception.io.images import read_rgb, write_image
+from ldu_perception.io.video import VideoWriter
+
+
+def alerts(folder):
+    return [json.loads(line) for line in (folder / "alerts.jsonl").read_text().splitlines()]
+
+
+def test_a_picture_gives_what_python_gives(ldu, perceiver, drive, tmp_path):
+    sample, out = drive[75], tmp_path / "out"
+    write_image(picture := tmp_path / "Straße [1].png", sample.rgb)
+    ldu("predict", picture, "--out", out, "--focal-px", sample.focal_px, "--backend", "onnxruntime")
+    expected = perceiver(sample.rgb, focal_px=sample.focal_px)
+    np.testing.assert_equal(dict(np.load(out / "maps/Straße [1].npz")), expected.maps)
+    assert read_rgb(out / "overlay/Straße [1].jpg").shape == sample.rgb.shape
+    (alert,) = alerts(out)
+    assert (alert["frame"], alert["level"]) == ("Straße [1]", "WARN")
+    assert alert["nearest_distance_m"] == pytest.approx(expected.regions[0].distance_m)
+
+
+def test_a_video_gives_a_video_and_debounced_alerts(ldu, drive, tmp_path):
+    with closing(VideoWriter(tmp_path / "in.mp4", 15)) as video:
+        for index in (0, 74, 75, 76):
+            video.write(drive[index].rgb)
+    done = ldu("predict", tmp_path / "in.mp4", "--out", tmp_path / "out", "--no-maps")
+    overlay = open_footage(tmp_path / "out/overlay.mp4")
+    assert (len(list(overlay.frames)), overlay.fps) == (4, 15)
+    assert [alert["level"] for alert in alerts(tmp_path / "out")] == ["OK", "OK", "WARN", "WARN"]
+    assert "No depth: without a focal length" in done.stderr
+    assert not (tmp_path / "out/maps").exists()
+
+
+def test_a_damaged_picture_is_named_and_the_rest_are_kept(ldu, drive, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    (folder / "1.jpg").write_text("damaged")
+    write_image(folder / "2.jpg", drive[0].rgb)
+    done = ldu("predict", folder, "--out", tmp_path / "out", "--hfov", 63, fails=True)
+    assert "1.jpg is damaged" in done.stderr
+    assert "depth" in np.load(tmp_path / "out/maps/2.npz")

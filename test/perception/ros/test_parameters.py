@@ -1,0 +1,26 @@
+import pytest
+import yaml
+
+pytest.importorskip("rclpy")
+
+import rclpy
+
+from ldu_perception.ros.parameters import Parameters
+from ldu_perception.ros.rig import isolate_dds
+
+
+def test_the_shipped_file_holds_every_parameter_at_its_default(checkout):
+    shipped = yaml.safe_load((checkout / "config/perception.yaml").read_text())
+    assert shipped["/**"]["ros__parameters"] == Parameters().model_dump()
+
+
+def test_an_edited_copy_reaches_a_node(checkout, tmp_path):
+    text = (checkout / "config/perception.yaml").read_text()
+    (tmp_path / "mine.yaml").write_text(text.replace("hfov_deg: 0.0", "hfov_deg: 90"))
+    isolate_dds()
+    context = rclpy.Context()
+    context.init(args=["--ros-args", "--params-file", str(tmp_path / "mine.yaml")])
+    try:
+        assert Parameters.declare(rclpy.create_node("ldu", context=context)).hfov_deg == 90
+    finally:
+        context.shutdown()

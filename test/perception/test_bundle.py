@@ -1,0 +1,77 @@
+import json
+import pickle
+import random
+from dataclasses import replace
+from hashlib import sha256
+
+import numpy as np
+import pytest
+
+from ldu_perception import LduError, Perceiver
+from ldu_perception.backends.onnx_runtime import OnnxRuntimeBackend
+from ldu_perception.bundle import HASHED_FILES, MANIFEST, WEIGHTS, Bundle
+
+
+def test_the_bundled_model_is_small_and_names_its_terms(fast):
+    assert sum(path.stat().st_size for path in fast.folder.iterdir()) < 12e6
+    assert any("CC BY-NC" in terms for terms in fast.manifest.data_terms)
+
+
+@pytest.mark.parametrize("name", HASHED_FILES)
+def test_a_damaged_or_missing_file_is_named(fast_copy, name):
+    path = fast_copy / name
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(LduError, match=f"{name} is damaged"):
+        Bundle.load(fast_copy)
+    path.unlink()
+    with pytest.raises(LduError, match=f"{name} is missing"):
+        Bundle.load(fast_copy)
+
+
+def test_a_newer_format_is_refused_whatever_its_keys(fast_copy):
+    (fast_copy / MANIFEST).write_text('{"format_version": 2, "networks": []}')
+    with pytest.raises(LduError, match=r"format 2.*Upgrade"):
+        Bundle.load(fast_copy)
+
+
+def test_a_pickle_in_place_of_the_weights_is_not_run(fast_copy, tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    (fast_copy / WEIGHTS).write_bytes(content := pickle.dumps(Trap()))
+    manifest = json.loads((fast_copy / MANIFEST).read_text())
+    manifest["sha256"][WEIGHTS] = sha256(content).hexdigest()
+    (fast_copy / MANIFEST).write_text(json.dumps(manifest))
+    with pytest.raises(LduError, match=WEIGHTS):
+        Perceiver.load(fast_copy)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_manifest_saved_on_windows_opens(fast, fast_copy):
+    text = (fast_copy / MANIFEST).read_text().replace("\n", "\r\n")
+    (fast_copy / MANIFEST).write_bytes(text.encode("utf-8-sig"))
+    assert Bundle.load(fast_copy).manifest == fast.manifest
+
+
+def test_a_cut_manifest_is_named(fast_copy):
+    content, rng = (fast_copy / MANIFEST).read_bytes(), random.Random(0)
+    for _ in range(50):
+        (fast_copy / MANIFEST).write_bytes(content[: rng.randrange(len(content) - 2)])
+        with pytest.raises(LduError, match=f"{MANIFEST} is damaged"):
+            Bundle.load(fast_copy)
+
+
+def test_an_unknown_model_lists_the_bundled_ones():
+    with pytest.raises(LduError, match=r"'fsat' is neither bundled \(.*fast"):
+        Bundle.load("fsat")
+
+
+def test_prototypes_are_data_that_need_no_new_graph(fast, perceiver, drive):
+    few = replace(fast.calibration, prototypes=fast.calibration.prototypes[:3])
+    forgetful = replace(fast, calibration=few)
+    before = perceiver(drive[0].rgb).ood_score
+    after = Perceiver(OnnxRuntimeBackend(forgetful))(drive[0].rgb).ood_score
+    assert forgetful.model_hash == fast.model_hash
+    assert np.all(after >= before - 1e-5)
+    assert after.mean() > before.mean() + 0.1

@@ -1,0 +1,21 @@
+import numpy as np
+import pytest
+
+from ldu_perception.arrays import Size
+from ldu_perception.regions import find_regions
+
+
+def test_regions_are_boxed_in_input_pixels_and_ranked():
+    scores, depth = np.zeros((100, 200), np.float32), np.full((100, 200), np.nan, np.float32)
+    scores[10:20, 30:50], scores[90:, 190:], scores[50:52, 50:52] = 0.7, 0.9, 1.0
+    depth[10:13, 30:50] = 12
+    corner, sign = find_regions(scores, 0.5, Size(800, 300), depth)
+    assert (corner.box, corner.distance_m) == ((760, 270, 800, 300), None)
+    assert (sign.box, sign.distance_m) == ((120, 30, 200, 60), 12)
+    assert (corner.score, sign.score) == pytest.approx((0.9, 0.7))
+
+
+def test_scattered_specks_are_no_region():
+    scores = np.zeros((100, 200), np.float32)
+    scores[::4, ::4] = 1
+    assert find_regions(scores, 0.5, Size(200, 100)) == []

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+from ldu_perception import LduError, Monitor, Perceiver
+from ldu_perception.backends.engine_builder import EngineBuilder
+from ldu_perception.backends.graphs import fp16_graph
+from ldu_perception.bundle import WEIGHTS
+from ldu_perception.datasets import open_dataset
+from ldu_perception.evaluation.scoring import score_dataset
+from ldu_perception.render import Painter
+from ldu_training import export as exporting
+from ldu_training.checkpoint import Checkpoint
+from ldu_training.train import train
+
+FROZEN_TRANSFORMER = (
+    "encoder={name: test_vit, pretrained: false, frozen: true, stages: [2, 5]}",
+    "decoder_channels=[16, 16]",
+    "depth.channels=[8, 8]",
+)
+
+
+@pytest.fixture(scope="module")
+def exported(ldu, trained, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bundle")
+    ldu("export", trained, "--out", folder)
+    return folder
+
+
+def test_weights_are_half_precision_under_their_pytorch_names(trained, exported):
+    weights, stored = Checkpoint.load(trained).weights, load_file(exported / WEIGHTS)
+    assert "semantics.ldu.dm.prototypes" in stored
+    for name, values in stored.items():
+        np.testing.assert_array_equal(values, weights[name].half().numpy(), strict=True)
+
+
+def test_the_bundle_keeps_its_accuracy_and_is_calibrated(exported, small_data):
+    perceiver, dataset = Perceiver.load(exported), open_dataset(small_data / "kitti_depth")
+    assert score_dataset(perceiver, dataset).depth["abs_rel"] < 0.3
+    right, promised = [], []
+    for sample in dataset:
+        result = perceiver(sample.rgb, focal_px=sample.focal_px).resized_to_input()
+        known = (sample.depth > 0) & (sample.depth < 80)
+        right += list(abs(np.log(result.depth[known] / sample.depth[known])) < np.log(1.25))
+        promised += list(result.depth_confidence[known])
+    assert np.mean(promised) == pytest.approx(np.mean(right), abs=0.04)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "maps"),
+    [
+        ((*FROZEN_TRANSFORMER, "depth=null"), ["ood_score", "semantic", "confidence"]),
+        (("semantics=null", "depth.loss=silog"), ["ood_score", "depth", "depth_confidence"]),
+    ],
+    ids=["transformer without depth", "no semantics"],
+)
+def test_other_networks_export_run_and_build(recipe_with, drive, tmp_path, overrides, maps):
+    run = train(recipe_with(*overrides, "schedule.epochs=1"), tmp_path / "run")
+    bundle = exporting.export(Checkpoint.load(run), tmp_path / "bundle")
+    rgb = drive[0].rgb
+    result = Perceiver.load(bundle.folder)(rgb, focal_px=500)
+    assert list(result.maps) == maps
+    alert = Monitor().update(result)
+    assert Painter(bundle.manifest).panels(rgb, result.maps, alert).shape == (720, 1280, 3)
+    pytest.importorskip("tensorrt_rtx")
+    assert len(EngineBuilder(None).build(fp16_graph(bundle, bundle.manifest.shapes[0]))) > 1e5
+
+
+def test_a_bundle_that_differs_from_pytorch_is_not_written(trained, tmp_path, monkeypatch):
+    def wrong_weights(graph, right=exporting._half_weights):
+        return {name: 0.8 * values for name, values in right(graph).items()}
+
+    monkeypatch.setattr(exporting, "_half_weights", wrong_weights)
+    with pytest.raises(LduError, match="differs from PyTorch"):
+        exporting.export(Checkpoint.load(trained), tmp_path / "bundle")
+    assert not (tmp_path / "bundle").exists()

@@ -1,0 +1,48 @@
+import pytest
+
+from ldu_perception import LduError
+from ldu_training.recipe import load_recipe
+from ldu_training.train import train
+
+
+def test_the_committed_recipe_describes_the_bundled_model(checkout, fast):
+    recipe = load_recipe(checkout / "config/train/fast.yaml")
+    assert (recipe.encoder.name, recipe.shapes) == (fast.manifest.encoder, fast.manifest.shapes)
+    assert "test" not in {spec.split for spec in (*recipe.data.train, *recipe.data.validation)}
+
+
+@pytest.mark.parametrize(
+    ("override", "cause"),
+    [
+        ("schedule.epocs=3", "schedule.epocs: unknown key"),
+        ("data.train.0.layout=camvd", "data.train.0.layout: Input should be 'camvid'"),
+        ("data.train.0.path=/nowhere", "/nowhere/train is not a folder"),
+        ("data.validation.1.split=vall", "vall/image is not a folder"),
+        ("data.train.0.path=$UNSET_ROOT/camvid", "needs UNSET_ROOT"),
+        ("trainer.gpus=2", "trainer.gpus is not an option"),
+        ("trainer.precision=17", "Lightning refuses"),
+        ("encoder.name=resnet19", "no encoder 'resnet19'"),
+        ("encoder.name=resnet18.a9", "no encoder 'resnet18.a9'"),
+        ("encoder.cached_batches=5", "needs encoder.frozen"),
+        ("shapes=[[100, 96]]", "multiples of 32"),
+        ("classes=[[road, [0, 0, 0]]]", "The dataset labels sky"),
+        ("seed", "Cannot apply 'seed'"),
+    ],
+)
+def test_a_mistake_is_named_before_training_starts(recipe_with, tmp_path, override, cause):
+    with pytest.raises(LduError, match=cause):
+        train(recipe_with(override), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_key_given_twice_is_not_quietly_dropped(recipe_file, tmp_path):
+    (tmp_path / "twice.yaml").write_text(recipe_file.read_text() + "name: other\n")
+    with pytest.raises(LduError, match="duplicate key"):
+        load_recipe(tmp_path / "twice.yaml")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_recipe_saved_on_windows_reads_the_same(recipe_file, tmp_path, encoding):
+    text = recipe_file.read_text().replace("\n", "\r\n")
+    (tmp_path / "windows.yaml").write_bytes(text.encode(encoding))
+    assert load_recipe(tmp_path / "windows.yaml") == load_recipe(recipe_file)
