@@ -16,7 +16,10 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["ldu_perception*", "ldu_training*"]),
-    package_data={"ldu_perception": ["py.typed", "models/*/*"], "ldu_training": ["py.typed"]},
+    package_data={
+        "ldu_perception": ["py.typed", "models/*/*", "ros/*.xml"],
+        "ldu_training": ["py.typed"],
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/ldu_perception"]),
         (SHARE, ["package.xml"]),

@@ -8,8 +8,8 @@ import numpy as np
 
 from ldu_perception.arrays import Array, Size
 
-# Of the view: 30×30 pixels at 1280×720. Smaller specks are mostly borders between classes.
-MIN_AREA_SHARE = 0.001
+# Of the view: 43×43 pixels at 1280×720. Smaller specks are mostly false.
+MIN_AREA_SHARE = 0.002
 
 
 @dataclass(frozen=True)

@@ -43,18 +43,15 @@ class Calibrator:
 
     def fit(self, train: Sequence[Dataset], validation: Sequence[Dataset]) -> Calibration:
         prototypes = self._prototypes(train)
-        labels, depths, thresholds, typical = [], [], [], []
+        labels, depths, peaks, typical = [], [], [], []
         for dataset in validation:
-            peaks = []
             for sample, outputs, scale in self._run(dataset):
                 labels += self._label_outcomes(dataset, sample, outputs)
                 depths += self._depth_outcomes(sample, outputs, scale)
                 distances = self._graph.distance_map(outputs.features, prototypes)[0, 0].numpy()
                 peaks.append(highest_region(distances))
                 typical.append(float(np.median(distances)))
-            thresholds.append(conformal_quantile(peaks, self._recipe.novelty.false_alarms))
-        # The least familiar dataset decides: a new camera will be no more familiar than that.
-        threshold = max(thresholds)
+        threshold = conformal_quantile(peaks, self._recipe.novelty.false_alarms)
         slope = math.log(1 / FAMILIAR_SCORE - 1) / max(threshold - float(np.median(typical)), 0.01)
         neutral = Calibration.neutral(self._interface)
         return Calibration(

@@ -44,7 +44,7 @@ class LduModule(lightning.LightningModule):
         self._batches = batches
         self._first_epoch = 0
         self._validation = validation
-        self._feature_cache = FeatureCache(run_folder / "features", recipe.encoder.cached_batches)
+        self._feature_cache = FeatureCache(run_folder / "features", recipe)
 
     def prepare_data(self) -> None:
         if self.recipe.encoder.cached_batches:

@@ -25,6 +25,18 @@ from ldu_perception.errors import LduError, describe_invalid
 
 Prototypes = Annotated[int, Field(ge=2)]
 
+# What may change between a kill and the resumption: where a run goes, not what it learns.
+MACHINE_SETTINGS: dict[str, Any] = {
+    "trainer": True,
+    "paste": {"archive"},
+    "data": {
+        "workers": True,
+        "keep_in_memory": True,
+        "train": {"__all__": {"path"}},
+        "validation": {"__all__": {"path"}},
+    },
+}
+
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -133,6 +145,10 @@ class Recipe(Section):
         if self.novelty.prototypes > self.novelty.capacity:
             raise ValueError("novelty.prototypes must not exceed novelty.capacity")
         return self
+
+    def essence(self) -> dict[str, Any]:
+        """All that decides what is learned."""
+        return self.model_dump(exclude=MACHINE_SETTINGS)
 
     @property
     def class_names(self) -> list[str]:

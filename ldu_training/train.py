@@ -17,18 +17,6 @@ from ldu_training.data.sources import open_sources
 from ldu_training.module import LduModule
 from ldu_training.recipe import Recipe
 
-# What may change between a kill and the resumption: where a run goes, not what it learns.
-MACHINE_SETTINGS: dict[str, Any] = {
-    "trainer": True,
-    "paste": {"archive"},
-    "data": {
-        "workers": True,
-        "keep_in_memory": True,
-        "train": {"__all__": {"path"}},
-        "validation": {"__all__": {"path"}},
-    },
-}
-
 
 def train(recipe: Recipe, run_folder: Path) -> Path:
     """Train into `run_folder` and return the checkpoint's path."""
@@ -48,8 +36,8 @@ def train(recipe: Recipe, run_folder: Path) -> Path:
 
 
 def _check_same_run(recipe: Recipe, checkpoint: Path) -> None:
-    before = Checkpoint.load(checkpoint).recipe.model_dump(exclude=MACHINE_SETTINGS)
-    now = recipe.model_dump(exclude=MACHINE_SETTINGS)
+    before = Checkpoint.load(checkpoint).recipe.essence()
+    now = recipe.essence()
     if changed := [key for key in now if now[key] != before[key]]:
         raise LduError(
             f"{checkpoint} was trained with another {', '.join(changed)}. "

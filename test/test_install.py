@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from ldu_perception.io.images import read_rgb
+from ldu_perception.ros.dds import isolate_dds
 
 
 def run(*command, cwd):
@@ -40,9 +41,7 @@ def test_a_wheel_and_a_git_url_run_the_demo_with_no_torch(source, tmp_path):
     clone = shutil.copytree(source, tmp_path / "clone")  # building a wheel litters
     run(pip, "wheel", "--no-deps", clone, cwd=tmp_path)
     (wheel,) = tmp_path.glob("*.whl")
-    for index, requirement in enumerate(
-        [f"{wheel}[ros]", f"ldu_perception[ros] @ git+file://{source}"]
-    ):
+    for index, requirement in enumerate([f"{wheel}[ros]", f"git+file://{source}"]):
         run(pip, "install", requirement, cwd=tmp_path)
         assert "WARN " in run(ldu, "demo", "--out", f"demo{index}", cwd=tmp_path)
         assert read_rgb(tmp_path / f"demo{index}/demo.png").std() > 30
@@ -54,8 +53,6 @@ def test_a_wheel_and_a_git_url_run_the_demo_with_no_torch(source, tmp_path):
 def test_colcon_builds_a_package_whose_commands_run(source):
     pytest.importorskip("colcon_ros")
     pytest.importorskip("rclpy")
-    from ldu_perception.ros.rig import isolate_dds
-
     workspace = source.parents[1]
     run(sys.executable, "-m", "colcon", "build", cwd=workspace)
     prefix = workspace / "install/ldu_perception"

@@ -45,7 +45,7 @@ class Gpu:
             call("cuInit", 0)
         except ImportError as error:
             raise LduError(
-                "cuda-bindings is not installed. Run: pip install cuda-bindings"
+                "No NVIDIA GPU can be used without cuda-bindings. See docs/tensorrt.md."
             ) from error
         except (RuntimeError, LduError) as error:
             raise LduError("No NVIDIA GPU answers. Check its driver with nvidia-smi.") from error

@@ -18,7 +18,7 @@ MAX_DIFFERING_SHARE = 0.02
 def probe_frame(shape: Size) -> tuple[Rgb, float]:
     """A street with an unknown object, which exercises every output, and its focal length."""
     drive = Drive()
-    rgb = resize(drive[len(drive) - 4].rgb, shape)
+    rgb = resize(drive[len(drive) - 1].rgb, shape)
     return rgb, CAMERA.focal_px * shape.height / CAMERA.size.height
 
 

@@ -21,6 +21,7 @@ from ldu_perception.perceiver import Perceiver
 from ldu_perception.render import Painter
 from ldu_perception.ros.alert_output import AlertOutput
 from ldu_perception.ros.camera_input import Arrival, CameraInput
+from ldu_perception.ros.dds import make_room_for_images
 from ldu_perception.ros.parameters import Parameters
 from ldu_perception.ros.types import message_class
 
@@ -103,6 +104,7 @@ class LduNode(Node):
 
 def run(stop: Event) -> None:
     """Run the node until `stop` is set. If either thread fails, so does the process."""
+    make_room_for_images()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node, executor = LduNode(), SingleThreadedExecutor()

@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 import signal
 import subprocess
 import sys
@@ -22,30 +21,12 @@ from ldu_perception.errors import LduError
 from ldu_perception.io import messages
 from ldu_perception.io.topics import ALERT_TOPIC, FRAME_TOPICS
 from ldu_perception.lens import Lens
+from ldu_perception.ros.dds import isolate_dds, make_room_for_images
 from ldu_perception.ros.types import message_class
 
 NODE_COMMAND = (sys.executable, "-m", "ldu_perception.ros")
 FRAME_ID = "camera_optical"
 TOPIC_TYPES = {**FRAME_TOPICS, ALERT_TOPIC: messages.DIAGNOSTICS}
-
-
-def isolate_dds() -> None:
-    """Keep this process and its children away from any real vehicle's network and domain."""
-    taken = os.environ.get("ROS_DOMAIN_ID")
-    os.environ["ROS_DOMAIN_ID"] = random.SystemRandom().choice(
-        [domain for domain in map(str, range(50, 102)) if domain != taken]
-    )
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    if os.environ.get("ROS_DISTRO") == "humble":
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    for name in (
-        "ROS_STATIC_PEERS",
-        "ROS_DISCOVERY_SERVER",
-        "CYCLONEDDS_URI",
-        "FASTRTPS_DEFAULT_PROFILES_FILE",
-        "FASTDDS_DEFAULT_PROFILES_FILE",
-    ):
-        os.environ.pop(name, None)
 
 
 class Rig:
@@ -125,6 +106,7 @@ def start_rig(
     with ExitStack() as cleanup:
         process = subprocess.Popen([*NODE_COMMAND, *arguments], stdout=log, stderr=log)
         cleanup.callback(_stop, process)
+        make_room_for_images()
         context = rclpy.Context()
         context.init(args=[], initialize_logging=False)
         cleanup.callback(context.try_shutdown)

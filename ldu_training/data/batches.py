@@ -5,7 +5,6 @@ So a run gives the same batches after a kill, and with any number of workers.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import torch
@@ -59,7 +58,7 @@ class Batches(data.Dataset[Batch]):
             self._teacher = Teacher(recipe.teacher.name, recipe.teacher.channels, examples)
             if recipe.paste:
                 self._paster = Paster(recipe.paste, datasets, recipe.class_names, self._teacher)
-        self._frame = lru_cache(None if recipe.data.keep_in_memory else 0)(self._load)
+        self._kept: dict[tuple[int, int], Frame] = {}
 
     def __getitem__(self, number: int) -> Batch:
         rng = np.random.default_rng([self._recipe.seed, number])
@@ -68,6 +67,12 @@ class Batches(data.Dataset[Batch]):
         # Evenly spaced draws give every batch nearly the recipe's mix.
         sources = np.searchsorted(self._shares[:-1], (np.arange(count) + rng.random()) / count)
         return data.default_collate([self._view(rng, int(source), size) for source in sources])
+
+    def _frame(self, source: int, index: int) -> Frame:
+        frame = self._kept.get((source, index)) or self._load(source, index)
+        if self._recipe.data.keep_in_memory:
+            self._kept[source, index] = frame
+        return frame
 
     def _load(self, source: int, index: int) -> Frame:
         sample, rng = self._datasets[source][index], np.random.default_rng(index)

@@ -1,5 +1,6 @@
 """A frozen encoder's features for a fixed set of batches, so that only decoders run in training."""
 
+import hashlib
 from pathlib import Path
 
 import torch
@@ -11,13 +12,17 @@ from ldu_perception.cache import atomically
 from ldu_perception.progress import progress
 from ldu_training.data.batches import Batch, Batches, as_channels_first
 from ldu_training.networks.encoder import Encoder
+from ldu_training.recipe import Recipe
 
 
 class FeatureCache(data.Dataset[Batch]):
     """Batches on disk, with `encoded_0`, `encoded_1`, … in place of `pixels`."""
 
-    def __init__(self, folder: Path, count: int) -> None:
-        self._paths = [folder / f"{number:06}.safetensors" for number in range(count)]
+    def __init__(self, folder: Path, recipe: Recipe) -> None:
+        # By recipe, as one may be edited after a run that ended before its first checkpoint.
+        key = hashlib.sha256(repr(recipe.essence()).encode()).hexdigest()[:16]
+        numbers = range(recipe.encoder.cached_batches)
+        self._paths = [folder / f"{key}-{number:06}.safetensors" for number in numbers]
 
     @torch.no_grad()
     def fill(self, batches: Batches, encoder: Encoder) -> None:

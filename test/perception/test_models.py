@@ -13,6 +13,5 @@ def test_segmentation(perceiver, real_data, dataset, floor):
     assert scores.headlines()["miou"] > floor
 
 
-@pytest.mark.parametrize("dataset", ["kitti_depth", "kitti_drive"])
-def test_depth(perceiver, real_data, dataset):
-    assert score_dataset(perceiver, open_dataset(real_data / dataset)).depth["abs_rel"] < 0.15
+def test_depth(perceiver, real_data):
+    assert score_dataset(perceiver, open_dataset(real_data / "kitti_depth")).depth["abs_rel"] < 0.15

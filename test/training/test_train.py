@@ -35,7 +35,7 @@ def test_a_killed_run_ends_just_as_an_unbroken_one(ldu, recipe_file, trained, tm
         process.kill()
     unbroken = Checkpoint.load(trained)
     assert 0 < Checkpoint.load(tmp_path).step < unbroken.step
-    ldu(*arguments, "--set", "data.keep_in_memory=true")
+    ldu(*arguments, "--set", "data.keep_in_memory=true", "--set", "data.workers=1")
     torch.testing.assert_close(Checkpoint.load(tmp_path).weights, unbroken.weights, rtol=0, atol=0)
 
 

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 from itertools import count
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -14,14 +15,15 @@ pytest.importorskip("rclpy")
 from ldu_perception import Level
 from ldu_perception.arrays import Size
 from ldu_perception.camera import resize
-from ldu_perception.datasets import open_dataset
+from ldu_perception.datasets import open_dataset, spread_over
 from ldu_perception.evaluation.metrics import DepthMetrics, garg_crop
 from ldu_perception.io import messages
 from ldu_perception.io.encodings import decode_camera, decode_map
 from ldu_perception.io.images import decode_rgb
 from ldu_perception.lens import Lens
+from ldu_perception.ros.dds import isolate_dds
 from ldu_perception.ros.node import LATCHED
-from ldu_perception.ros.rig import FRAME_ID, NODE_COMMAND, TOPIC_TYPES, isolate_dds, start_rig
+from ldu_perception.ros.rig import FRAME_ID, NODE_COMMAND, TOPIC_TYPES, start_rig
 from ldu_perception.ros.types import message_class
 
 TOPICS = list(TOPIC_TYPES)
@@ -74,7 +76,7 @@ def test_every_topic_carries_the_frames_header_and_the_perceivers_result(rig, pe
 
 def test_real_frames_get_their_true_labels(rig, real_data):
     dataset, right = open_dataset(real_data / "kitti_semantics"), []
-    for sample in (dataset[index] for index in range(0, len(dataset), 3)):
+    for sample in spread_over(dataset, 8):
         semantic = decode_map(exchange(rig, sample, ["semantic"])["semantic"])
         predicted = stretched(semantic, sample.labels)
         right.append((predicted == sample.labels)[sample.labels != 255].mean())
@@ -82,8 +84,8 @@ def test_real_frames_get_their_true_labels(rig, real_data):
 
 
 def test_real_frames_get_their_true_depth(rig, real_data):
-    dataset, metrics = open_dataset(real_data / "kitti_drive"), DepthMetrics()
-    for sample in (dataset[index] for index in range(0, len(dataset), 5)):
+    dataset, metrics = open_dataset(real_data / "kitti_depth"), DepthMetrics()
+    for sample in spread_over(dataset, 8):
         depth = decode_map(exchange(rig, sample, ["depth"])["depth"])
         metrics.add(garg_crop(stretched(depth, sample.depth)), garg_crop(sample.depth))
     assert metrics.errors()["abs_rel"] < 0.15
@@ -91,6 +93,15 @@ def test_real_frames_get_their_true_depth(rig, real_data):
 
 def stretched(values, like):
     return cv2.resize(values, Size.of(like), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def test_its_shared_memory_holds_whole_images(rig, drive):
+    exchange(rig, drive[0])
+    mapped = Path(f"/proc/{rig.process.pid}/maps").read_text().split()
+    large = {
+        name for name in mapped if name.startswith("/dev/shm/") and Path(name).stat().st_size > 16e6
+    }
+    assert len(large) == 2  # its own, and the camera's
 
 
 def test_labels_are_latched(rig):

@@ -5,8 +5,8 @@ pytest.importorskip("rclpy")
 
 import rclpy
 
+from ldu_perception.ros.dds import isolate_dds
 from ldu_perception.ros.parameters import Parameters
-from ldu_perception.ros.rig import isolate_dds
 
 
 def test_the_shipped_file_holds_every_parameter_at_its_default(checkout):
