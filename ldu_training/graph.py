@@ -70,12 +70,16 @@ class InferenceGraph(nn.Module):
     ) -> tuple[Tensor, ...]:
         outputs = self.network.forward(as_channels_first(image))
         semantic_cues, depth_cues = cues(outputs)
-        maps, labels = {"features": outputs.features}, None
+        ood_score = logistic(self.distance_map(outputs.features, prototypes), ood_curve)
+        maps, labels = {"features": outputs.features, "ood_score": ood_score}, None
         if outputs.semantics and semantic_cues is not None:
             # Through float: TensorRT makes bytes from nothing else.
             labels = self._enlarged(outputs.semantics.prediction).argmax(1, keepdim=True).float()
             maps["semantic"] = labels.to(torch.uint8)
-            maps["confidence"] = self._enlarged(logistic(semantic_cues, confidence_curve))
+            # No label is right for an unknown object, however sure the head is. The square
+            # leaves familiar pixels, and so the calibration, nearly as they were.
+            confidence = self._enlarged(logistic(semantic_cues, confidence_curve))
+            maps["confidence"] = confidence * (1 - ood_score * ood_score)
         if outputs.depth and depth_cues is not None:
             metres = self._enlarged(outputs.depth.prediction).exp() * (focal / CANONICAL_FOCAL_PX)
             maps["depth"] = metres.clamp(MIN_DEPTH_M, self.max_depth_m)
@@ -84,7 +88,6 @@ class InferenceGraph(nn.Module):
                 sky = labels == float(self.sky)
                 maps["depth"] = maps["depth"].masked_fill(sky, torch.nan)
                 maps["depth_confidence"] = maps["depth_confidence"].masked_fill(sky, 0)
-        maps["ood_score"] = logistic(self.distance_map(outputs.features, prototypes), ood_curve)
         return tuple(maps[name] for name in self.output_names)
 
     def distance_map(self, features: Tensor, prototypes: Tensor) -> Tensor:

@@ -3,7 +3,7 @@ name: fast
 seed: 0
 
 # The input sizes of the exported model, from 4:3 to KITTI's strip.
-shapes: [[544, 416], [576, 384], [640, 352], [768, 320], [960, 288]]
+shapes: [[608, 448], [576, 384], [640, 352], [768, 320], [960, 288]]
 
 encoder:
   name: mobilenetv3_large_100.ra_in1k

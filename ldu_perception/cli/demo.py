@@ -53,7 +53,7 @@ def demo(
             backend=backend,
             out=draft,
             on_change=lambda seconds, alert: print(
-                f"{seconds:6.1f} s  {alert.level.name:5}  {alert.message}"
+                f"{seconds:6.2f} s  {alert.level.name:5}  {alert.message}"
             ),
         )
     rate = 1 / fmean(round_trips)

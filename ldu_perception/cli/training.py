@@ -35,7 +35,7 @@ def export(
     out: Annotated[Path, typer.Option(help="A new folder for the bundle.")],
     overrides: Overrides = None,
 ) -> None:
-    """Calibrate a checkpoint, write it as a bundle, and check that against PyTorch."""
+    """Turn a checkpoint into a calibrated, checked bundle."""
     _require_training_extra()
     from ldu_training.checkpoint import Checkpoint
     from ldu_training.export import export as run

@@ -38,6 +38,12 @@ def test_the_obstacle_is_boxed_at_its_distance(perceiver, drive):
     assert region.distance_m == pytest.approx(drive.obstacle_distance_m(75), rel=0.2)
 
 
+def test_no_label_is_trusted_on_the_obstacle(perceiver, drive):
+    sample = drive[79]
+    confidence = perceiver(sample.rgb).resized_to_input().confidence
+    assert np.median(confidence[sample.labels == IGNORED]) < 0.5 < 0.9 < np.median(confidence)
+
+
 def test_no_focal_length_gives_no_metres(perceiver, drive):
     result = perceiver(drive[75].rgb)
     assert result.depth is None
