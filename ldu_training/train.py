@@ -48,7 +48,7 @@ def _check_same_run(recipe: Recipe, checkpoint: Path) -> None:
 def _trainer(recipe: Recipe, run_folder: Path) -> lightning.Trainer:
     fixed: dict[str, Any] = {
         "max_epochs": recipe.schedule.epochs,
-        "logger": TensorBoardLogger(run_folder, name="", version="tensorboard"),
+        "logger": TensorBoardLogger(run_folder, name="tensorboard", version=""),
         "callbacks": [
             ModelCheckpoint(
                 run_folder,
