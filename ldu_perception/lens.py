@@ -10,6 +10,11 @@ from ldu_perception.arrays import Array, Size
 from ldu_perception.errors import LduError
 
 
+def check_focal_length(focal_px: float | None) -> None:
+    if focal_px is not None and not 0 < focal_px < math.inf:
+        raise LduError(f"A focal length is a positive number of pixels, not {focal_px}.")
+
+
 @dataclass(frozen=True)
 class StatedLens:
     """A focal length or a field of view that the user gave, or neither."""
@@ -20,8 +25,7 @@ class StatedLens:
     def __post_init__(self) -> None:
         if self.focal_px is not None and self.hfov_deg is not None:
             raise LduError("Give a focal length or a field of view, not both.")
-        if self.focal_px is not None and not 0 < self.focal_px < math.inf:
-            raise LduError(f"A focal length is a positive number of pixels, not {self.focal_px}.")
+        check_focal_length(self.focal_px)
         # No car's camera sees under 2π degrees, so such a number is in radians.
         if self.hfov_deg is not None and not 2 * math.pi < self.hfov_deg < 180:
             raise LduError(f"A field of view is in degrees, from 7 to 179, not {self.hfov_deg}.")
@@ -33,6 +37,10 @@ class StatedLens:
         if self.hfov_deg is None:
             return self.focal_px
         return size.width / 2 / math.tan(math.radians(self.hfov_deg) / 2)
+
+    def pinhole_at(self, size: Size) -> "Lens | None":
+        focal_px = self.focal_at(size)
+        return None if focal_px is None else Lens.pinhole(size, focal_px)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The one way from a picture to its maps, for the node and every command."""
 
-import math
 from pathlib import Path
 
 import cv2
@@ -11,6 +10,7 @@ from ldu_perception.backends import Backend, open_backend
 from ldu_perception.bundle import Bundle
 from ldu_perception.camera import nearest_shape, resize
 from ldu_perception.errors import LduError
+from ldu_perception.lens import check_focal_length
 from ldu_perception.perception import Perception
 from ldu_perception.regions import find_regions
 
@@ -35,7 +35,8 @@ class Perceiver:
         Without a focal length there is no depth: a car that is near through a wide lens looks
         just like one that is far through a long lens.
         """
-        _check(rgb, focal_px)
+        _check_frame(rgb)
+        check_focal_length(focal_px)
         input_size = Size.of(rgb)
         shape = nearest_shape(self.model.shapes, input_size)
         image = resize(rgb, shape)
@@ -66,13 +67,11 @@ class Perceiver:
         self.backend.close()
 
 
-def _check(rgb: Rgb, focal_px: float | None) -> None:
+def _check_frame(rgb: Rgb) -> None:
     if not isinstance(rgb, np.ndarray):
         raise LduError(f"A frame is an H×W×3 uint8 NumPy array, not {type(rgb).__name__}.")
     if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
         raise LduError(f"A frame is H×W×3 uint8 RGB, not {rgb.dtype} of shape {rgb.shape}.")
-    if focal_px is not None and not 0 < focal_px < math.inf:
-        raise LduError(f"A focal length is a positive number of pixels, not {focal_px}.")
 
 
 def _contrast(image: Rgb) -> float:

@@ -21,10 +21,10 @@ from ldu_perception.datasets import Dataset, Sample, spread_over
 from ldu_perception.evaluation.metrics import DELTA
 from ldu_perception.progress import progress
 from ldu_perception.regions import find_regions
-from ldu_training.data.batches import as_channels_first
 from ldu_training.data.points import Points
 from ldu_training.data.teacher import UNKNOWN_CHANNEL
 from ldu_training.graph import InferenceGraph, cues, logistic
+from ldu_training.networks.encoder import as_channels_first
 from ldu_training.networks.network import CANONICAL_FOCAL_PX, Outputs
 from ldu_training.objective import sample_at
 from ldu_training.recipe import Recipe
@@ -46,8 +46,9 @@ class Calibrator:
         labels, depths, peaks, typical = [], [], [], []
         for dataset in validation:
             for sample, outputs, scale in self._run(dataset):
-                labels += self._label_outcomes(dataset, sample, outputs)
-                depths += self._depth_outcomes(sample, outputs, scale)
+                label_cues, depth_cues = cues(outputs)
+                labels += self._label_outcomes(dataset, sample, outputs, label_cues)
+                depths += self._depth_outcomes(sample, scale, depth_cues)
                 distances = self._graph.distance_map(outputs.features, prototypes)[0, 0].numpy()
                 peaks.append(highest_region(distances))
                 typical.append(float(np.median(distances)))
@@ -90,9 +91,8 @@ class Calibrator:
         )
 
     def _label_outcomes(
-        self, dataset: Dataset, sample: Sample, outputs: Outputs
+        self, dataset: Dataset, sample: Sample, outputs: Outputs, maps: Tensor | None
     ) -> list[tuple[Tensor, Array]]:
-        maps = cues(outputs).semantics
         if maps is None or outputs.semantics is None or sample.labels is None:
             return []
         points = self._points(sample.labels, sample.labels != IGNORED)
@@ -101,9 +101,9 @@ class Calibrator:
         return [(_at(maps, points), right)]
 
     def _depth_outcomes(
-        self, sample: Sample, outputs: Outputs, scale: float
+        self, sample: Sample, scale: float, maps: Tensor | None
     ) -> list[tuple[Tensor, Array]]:
-        maps, max_m = cues(outputs).depth, self._interface.max_depth_m
+        max_m = self._interface.max_depth_m
         if maps is None or sample.depth is None or sample.focal_px is None:
             return []
         points = self._points(sample.depth, (sample.depth > 0) & (sample.depth <= max_m))

@@ -7,9 +7,9 @@ from torch import Tensor, nn
 
 from ldu_perception.bundle import map_names
 from ldu_perception.classes import SKY
-from ldu_training.data.batches import as_channels_first
 from ldu_training.ldu import cosine_similarity
 from ldu_training.networks.decoder import upsample
+from ldu_training.networks.encoder import as_channels_first
 from ldu_training.networks.network import CANONICAL_FOCAL_PX, LduNetwork, Outputs
 from ldu_training.recipe import Recipe
 

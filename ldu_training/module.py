@@ -21,10 +21,11 @@ from ldu_perception.perceiver import Perceiver
 from ldu_perception.render import Painter
 from ldu_training.backend import TorchBackend, describe
 from ldu_training.checkpoint import header
-from ldu_training.data.batches import Batch, Batches, BatchNumbers, as_channels_first
+from ldu_training.data.batches import Batch, Batches, BatchNumbers
 from ldu_training.data.feature_cache import FeatureCache, cached_features
 from ldu_training.graph import InferenceGraph
 from ldu_training.networks.depthwise import quicken_depthwise
+from ldu_training.networks.encoder import as_channels_first
 from ldu_training.networks.network import LduNetwork, Outputs
 from ldu_training.objective import losses
 from ldu_training.recipe import Recipe

@@ -15,11 +15,14 @@ MAX_DIFFERING_SHARE = 0.02
 
 
 @cache
+def _probe_picture() -> Rgb:
+    drive = Drive()
+    return drive[len(drive) - 1].rgb
+
+
 def probe_frame(shape: Size) -> tuple[Rgb, float]:
     """A street with an unknown object, which exercises every output, and its focal length."""
-    drive = Drive()
-    rgb = resize(drive[len(drive) - 1].rgb, shape)
-    return rgb, CAMERA.focal_px * shape.height / CAMERA.size.height
+    return resize(_probe_picture(), shape), CAMERA.focal_px * shape.height / CAMERA.size.height
 
 
 def differing_shares(expected: dict[str, Array], actual: dict[str, Array]) -> dict[str, float]:

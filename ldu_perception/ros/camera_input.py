@@ -36,8 +36,8 @@ class CameraInput:
         return newest
 
     def lens(self, frame: Size) -> Lens:
-        if focal_px := self._stated.focal_at(frame):
-            return Lens.pinhole(frame, focal_px)
+        if stated := self._stated.pinhole_at(frame):
+            return stated
         if self._info is None:
             raise LduError(f"no camera_info has arrived on {self._info_topic}")
         return Lens.from_camera_info(self._info, frame)

@@ -13,7 +13,7 @@ from ldu_perception.io.footage import Frame
 from ldu_perception.io.images import write_image
 from ldu_perception.io.topics import ALERT_TOPIC
 from ldu_perception.io.video import VideoWriter
-from ldu_perception.lens import Lens, StatedLens
+from ldu_perception.lens import StatedLens
 from ldu_perception.monitor import Alert
 from ldu_perception.render import Painter
 from ldu_perception.ros.rig import start_rig
@@ -43,8 +43,7 @@ def play(
     with start_rig(parameters, topics) as rig, closing(VideoWriter(out / VIDEO, fps)) as video:
         for index, frame in enumerate(frames):
             rgb = frame.read()
-            focal_px = stated.focal_at(Size.of(rgb))
-            lens = Lens.pinhole(Size.of(rgb), focal_px) if focal_px else None
+            lens = stated.pinhole_at(Size.of(rgb))
             if index == 0:
                 rig.exchange(0, rgb, lens, topics, START_TIMEOUT_S)
             sent = time.perf_counter()

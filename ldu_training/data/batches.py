@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from numpy.random import Generator
 from torch import Tensor
 from torch.utils import data
@@ -158,8 +157,3 @@ class BatchNumbers(data.Sampler[int]):
     def __iter__(self) -> Iterator[int]:
         steps = range(self._epoch * self._steps, (self._epoch + 1) * self._steps)
         return (step * self._processes + self._rank for step in steps)
-
-
-def as_channels_first(pixels: Tensor) -> Tensor:
-    """N×H×W×3 bytes as an encoder's input. Cast first: TensorRT cannot transpose bytes."""
-    return pixels.to(torch.float32).permute(0, 3, 1, 2)

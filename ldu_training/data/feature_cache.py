@@ -10,8 +10,8 @@ from torch.utils import data
 
 from ldu_perception.cache import atomically
 from ldu_perception.progress import progress
-from ldu_training.data.batches import Batch, Batches, as_channels_first
-from ldu_training.networks.encoder import Encoder
+from ldu_training.data.batches import Batch, Batches
+from ldu_training.networks.encoder import Encoder, as_channels_first
 from ldu_training.recipe import Recipe
 
 

@@ -15,7 +15,7 @@ from torch.nn import functional
 from ldu_perception.arrays import Array, Rgb, Size
 from ldu_perception.cache import atomically, cache_folder
 from ldu_perception.camera import resize
-from ldu_training.networks.encoder import Encoder
+from ldu_training.networks.encoder import Encoder, as_channels_first
 
 CELLS_PER_FRAME = 1000
 # Kept free of the teacher, for what is no part of a street.
@@ -50,7 +50,7 @@ class Teacher:
             stride = self._encoder.strides[-1]
             cells_per_pixel = (CELLS_PER_FRAME / rgb.shape[0] / rgb.shape[1]) ** 0.5
             size = Size(*(round(side * cells_per_pixel) * stride for side in Size.of(rgb)))
-            pixels = torch.from_numpy(resize(rgb, size)).permute(2, 0, 1)[None].float()
+            pixels = as_channels_first(torch.from_numpy(resize(rgb, size))[None])
             with torch.autocast("cpu"):
                 features = self._encoder(pixels)[-1][0].permute(1, 2, 0)
             with atomically(path) as partial:

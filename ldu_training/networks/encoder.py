@@ -48,5 +48,10 @@ class Encoder(nn.Module):
         return list(self.model((pixels - self.mean) * self.gain))
 
 
+def as_channels_first(pixels: Tensor) -> Tensor:
+    """N×H×W×3 bytes as an encoder's input. Cast first: TensorRT cannot transpose bytes."""
+    return pixels.to(torch.float32).permute(0, 3, 1, 2)
+
+
 def _per_channel(values: Sequence[float]) -> Tensor:
     return torch.tensor(values).view(1, 3, 1, 1)

@@ -25,7 +25,7 @@ class HorizonCue(nn.Module):
     def __init__(self, channels: Sequence[int], strides: Sequence[int]) -> None:
         super().__init__()
         self.strides = strides
-        self.voters = max(len(channels) - 2, 0)
+        self.voters = len(channels) - 2
         self.vote = nn.Conv2d(channels[self.voters], 2, 3, padding=1)
         self.embed = nn.ModuleList(nn.Conv2d(CUES, width, 1) for width in channels[1:])
 
