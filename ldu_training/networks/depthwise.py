@@ -1,7 +1,7 @@
 """Quick gradients for depthwise convolutions on a CPU.
 
 oneDNN has fast kernels only for 3×3 weight gradients and unstrided input gradients. The others
-take 20 times as long, and half of a MobileNet's step. Both can be made from the fast ones.
+take many times as long, and slow a MobileNet's step. Both can be made from the fast ones.
 """
 
 from typing import Any
