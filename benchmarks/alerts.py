@@ -7,42 +7,62 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+import cv2
 import numpy as np
-import torch
-from torchmetrics.functional.classification import binary_auroc, binary_average_precision
 
 from ldu_perception import Monitor, Perceiver
+from ldu_perception.evaluation.ranking import RankingMetrics
 from ldu_perception.io.footage import open_footage
 from ldu_perception.io.images import list_images, read_map, read_rgb
-from ldu_perception.regions import find_regions
 
 ANOMALY_ID = 2
-ORDINARY = {"camvid/test": False, "kitti_drive/image": True, "highway/highway.mp4": True}
+SCORES = ["softmax", "max_logit", "ldu", "novelty", "learned"]
+ORDINARY = ["camvid/test", "kitti_drive/image", "highway/highway.mp4"]
+# The lower edges of the size classes, as shares of the view.
+SIZES = [0.0002, 0.001, 0.003, 0.01]
 
 
-def road_anomaly(perceiver, folder):
-    scores, truths, caught = [], [], 0
-    for path in list_images(folder):
+def in_regions(result, threshold):
+    boxed = np.zeros(result.ood_score.shape, bool)
+    for x0, y0, x1, y1 in (region.box for region in result.regions):
+        boxed[y0:y1, x0:x1] = True
+    return boxed & (result.ood_score > threshold)
+
+
+def road_anomaly(perceiver, paths):
+    """An object is a connected patch of the truth, and found if regions cover a quarter of it."""
+    ranking, caught, objects, found = RankingMetrics(), 0, Counter(), Counter()
+    for path in paths:
         result = perceiver(read_rgb(path)).resized_to_input()
         truth = read_map(path.with_suffix(".labels") / "labels_semantic.png") == ANOMALY_ID
-        on_object = np.where(truth, result.ood_score, 0)
-        caught += bool(find_regions(on_object, perceiver.ood_threshold, result.input_size))
-        scores.append(torch.tensor(result.ood_score[::2, ::2]).flatten())
-        truths.append(torch.tensor(truth[::2, ::2]).flatten().long())
-    pixels = torch.cat(scores), torch.cat(truths)
-    print(
-        f"RoadAnomaly: AP {binary_average_precision(*pixels):.3f}, "
-        f"AUROC {binary_auroc(*pixels):.3f}, a region on the object in {caught} of {len(scores)}"
-    )
+        ranking.add(result.ood_score, truth)
+        patches = cv2.connectedComponents(truth.view(np.uint8))[1].ravel()
+        areas = np.bincount(patches)[1:]
+        covered = np.bincount(patches, in_regions(result, perceiver.ood_threshold).ravel())[1:]
+        sizes, hits = np.searchsorted(SIZES, areas / truth.size) - 1, covered >= areas / 4
+        objects.update(sizes)
+        found.update(sizes[hits])
+        caught += hits.any()
+    figures = ", ".join(f"{name} {value:.3f}" for name, value in ranking.figures().items())
+    by_size = ", ".join(f"from {at:.2%} {found[n]}/{objects[n]}" for n, at in enumerate(SIZES))
+    return f"{figures}; an object found in {caught} of {len(paths)} images; {by_size}"
+
+
+def ordinary(perceiver, path):
+    monitor, levels, with_region = Monitor(), Counter(), 0
+    for frame in open_footage(path).frames:
+        result = perceiver(frame.read())
+        levels[monitor.update(result).level.name] += 1
+        with_region += bool(result.regions)
+    return f"a region in {with_region} of {levels.total()} frames; debounced {dict(levels)}"
 
 
 def main(data, model="fast"):
-    perceiver = Perceiver.load(model)
-    road_anomaly(perceiver, Path(data) / "road_anomaly/frames")
-    for name, is_drive in ORDINARY.items():
-        monitor, frames = Monitor(debounce=is_drive), open_footage(Path(data) / name).frames
-        levels = Counter(monitor.update(perceiver(frame.read())).level.name for frame in frames)
-        print(f"{name}, {'debounced' if is_drive else 'frame by frame'}: {dict(levels)}")
+    paths = list_images(Path(data) / "road_anomaly/frames")
+    for score in SCORES:
+        print(f"{score}: {road_anomaly(Perceiver.load(model, score=score), paths)}", flush=True)
+    for name in ORDINARY:
+        print(f"{name}: {ordinary(Perceiver.load(model), Path(data) / name)}", flush=True)
 
 
 if __name__ == "__main__":

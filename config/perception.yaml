@@ -15,3 +15,14 @@
 
     # The alert turns STALE this many seconds after the last processed frame arrived.
     max_latency: 1.0
+
+    # A picture of the camera's proportions, black on what is never unknown, such as the bonnet.
+    mask: ""
+
+    # WARN only for objects within a corridor this wide, and within this range. 0 is no limit.
+    # An object with no distance always counts.
+    corridor_m: 0.0
+    range_m: 0.0
+
+    # Empty is the model's own ood_score. For comparisons: novelty, ldu, softmax or max_logit.
+    score: ""

@@ -25,6 +25,9 @@ PARAMETERS = {
     "backend": (str, "auto, onnxruntime or tensorrt"),
     "focal_px": (float, "The focal length in pixels, for a camera with no camera_info"),
     "hfov_deg": (float, "The horizontal field of view, in place of focal_px"),
+    "mask": (str, "A picture that is black on what to leave out, such as the bonnet"),
+    "corridor_m": (float, "WARN only within a corridor this wide"),
+    "range_m": (float, "WARN only within this distance"),
     "use_sim_time": (bool, "Follow /clock"),
 }
 

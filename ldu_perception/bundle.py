@@ -6,11 +6,10 @@ The formats are JSON, ONNX and safetensors, so loading a bundle runs none of its
 import hashlib
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, TypeVar
 
-import numpy as np
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -21,18 +20,22 @@ from pydantic import (
     ValidationError,
 )
 from safetensors import SafetensorError
-from safetensors.numpy import load, save
+from safetensors.numpy import load
 
 from ldu_perception.arrays import Array, Size
+from ldu_perception.calibration import Calibration
 from ldu_perception.classes import IGNORED, SemanticClass
 from ldu_perception.errors import LduError, describe_invalid
+from ldu_perception.hub import HubWeights
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 GRAPH = "graph.onnx"
 WEIGHTS = "weights.safetensors"
 CALIBRATION = "calibration.safetensors"
-HASHED_FILES = (GRAPH, WEIGHTS, CALIBRATION)
+ENCODER = "encoder.safetensors"
+FEATURES = "features"
+FIX = "Copy the bundle again, or export it again."
 BUNDLED_MODELS = Path(__file__).parent / "models"
 
 Content = TypeVar("Content")
@@ -77,54 +80,9 @@ class Interface(BaseModel):
 class Manifest(Interface):
     format_version: int = FORMAT_VERSION
     encoder: str
+    hub_weights: HubWeights | None = None
     data_terms: list[str]
     sha256: dict[str, str]
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """What is fitted after training. It is data, so changing it needs no new graph or engine.
-
-    A curve is the weights and the bias of a logistic function (see docs/bundles.md).
-    """
-
-    prototypes: Array
-    ood_curve: Array
-    confidence_curve: Array
-    depth_confidence_curve: Array
-    ood_threshold: float
-
-    @classmethod
-    def neutral(cls, interface: Interface) -> "Calibration":
-        """For a network that is not fitted yet: plain softmax, plain LDU, and nothing novel."""
-        return cls(
-            prototypes=np.ones((1, interface.feature_channels)),
-            ood_curve=np.array([0, -10]),
-            confidence_curve=np.array([1, 0, 0]),
-            depth_confidence_curve=np.array([0, -1, 0]),
-            ood_threshold=0.5,
-        )
-
-    @classmethod
-    def from_bytes(cls, content: bytes) -> "Calibration":
-        arrays = load(content)
-        threshold = float(arrays.pop("ood_threshold"))
-        return cls(**arrays, ood_threshold=threshold)
-
-    def to_bytes(self) -> bytes:
-        return save(
-            {name: np.array(value, np.float32, order="C") for name, value in vars(self).items()}
-        )
-
-    def graph_inputs(self, capacity: int) -> dict[str, Array]:
-        inputs = {
-            name: np.ascontiguousarray(value, np.float32)
-            for name, value in vars(self).items()
-            if name != "ood_threshold"
-        }
-        # Repeats fill the graph's spare slots, and change no nearest distance.
-        inputs["prototypes"] = np.resize(inputs["prototypes"], (capacity, self.prototypes.shape[1]))
-        return inputs
 
 
 @dataclass(frozen=True)
@@ -133,8 +91,7 @@ class Bundle:
 
     folder: Path
     manifest: Manifest
-    graph: bytes = field(repr=False)
-    weights: dict[str, Array] = field(repr=False)
+    files: dict[str, bytes] = field(repr=False)  # the graph and the weights
     calibration: Calibration
 
     @classmethod
@@ -142,42 +99,72 @@ class Bundle:
         """Open a bundled model by name, or a folder, and verify every file."""
         folder = _locate(model)
         manifest = _read_manifest(folder / MANIFEST)
+        files = {name: _read(folder / name, manifest) for name in (GRAPH, WEIGHTS, CALIBRATION)}
+        if ENCODER in manifest.sha256:
+            files[ENCODER] = _read(folder / ENCODER, manifest)
+        elif manifest.hub_weights:
+            files[ENCODER] = manifest.hub_weights.read(model)
+        _parse(folder / WEIGHTS, files[WEIGHTS], load)
+        calibration = _parse(folder / CALIBRATION, files.pop(CALIBRATION), Calibration.from_bytes)
+        return cls(folder, manifest, files, calibration)
 
-        def read(name: str, parse: Callable[[bytes], Content]) -> Content:
-            path, fix = folder / name, "Copy the bundle again, or export it again."
-            if not path.is_file():
-                raise LduError(f"{path} is missing. {fix}")
-            content = path.read_bytes()
-            if _sha256(content) != manifest.sha256.get(name):
-                raise LduError(f"{path} is damaged: its hash is not the one in {MANIFEST}. {fix}")
-            try:
-                return parse(content)
-            except (SafetensorError, KeyError, TypeError) as error:
-                raise LduError(f"{path} is damaged ({error}). {fix}") from error
+    @property
+    def graph(self) -> bytes:
+        return self.files[GRAPH]
 
-        calibration = read(CALIBRATION, Calibration.from_bytes)
-        return cls(folder, manifest, read(GRAPH, bytes), read(WEIGHTS, load), calibration)
+    @property
+    def weights(self) -> dict[str, Array]:
+        weights, hub = load(self.files[WEIGHTS]), self.manifest.hub_weights
+        if hub:
+            weights |= {hub.prefix + name: part for name, part in load(self.files[ENCODER]).items()}
+        return weights
 
     @property
     def model_hash(self) -> str:
         """Identifies the graph and the weights, which are all that an engine depends on."""
-        hashes = self.manifest.sha256
-        return _sha256((hashes[GRAPH] + hashes[WEIGHTS]).encode())[:16]
+        hashes, hub = self.manifest.sha256, self.manifest.hub_weights
+        return _sha256((hashes[GRAPH] + hashes[WEIGHTS] + (hub.sha256 if hub else "")).encode())[
+            :16
+        ]
+
+    def with_encoder(self) -> "Bundle":
+        """The same model, to be written with its encoder's file instead of only the name."""
+        hub = self.manifest.hub_weights
+        hashes = self.manifest.sha256 | ({ENCODER: hub.sha256} if hub else {})
+        return replace(self, manifest=self.manifest.model_copy(update={"sha256": hashes}))
+
+    def write(self, folder: Path) -> None:
+        files = self.files | {CALIBRATION: self.calibration.to_bytes()}
+        if ENCODER not in self.manifest.sha256:
+            files.pop(ENCODER, None)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+        hashes = {name: _sha256(content) for name, content in files.items()}
+        values = self.manifest.model_dump() | {"format_version": FORMAT_VERSION, "sha256": hashes}
+        # A line for each key: indenting in full would give every colour channel its own.
+        lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in values.items())
+        (folder / MANIFEST).write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
-def write_bundle(
-    folder: Path, interface: Interface, files: dict[str, bytes], *, encoder: str, terms: list[str]
-) -> None:
-    hashes = {name: _sha256(files[name]) for name in HASHED_FILES}
-    manifest = Manifest(**dict(interface), encoder=encoder, data_terms=terms, sha256=hashes)
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        (folder / name).write_bytes(content)
-    # A line for each key: indenting in full would give every colour channel its own.
-    lines = (
-        f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in manifest.model_dump().items()
-    )
-    (folder / MANIFEST).write_text("{\n" + ",\n".join(lines) + "\n}\n")
+def bundled_models() -> list[str]:
+    return sorted(path.parent.name for path in BUNDLED_MODELS.glob(f"*/{MANIFEST}"))
+
+
+def _read(path: Path, manifest: Manifest) -> bytes:
+    if not path.is_file():
+        raise LduError(f"{path} is missing. {FIX}")
+    content = path.read_bytes()
+    if _sha256(content) != manifest.sha256.get(path.name):
+        raise LduError(f"{path} is damaged: its hash is not the one in {MANIFEST}. {FIX}")
+    return content
+
+
+def _parse(path: Path, content: bytes, parse: Callable[[bytes], Content]) -> Content:
+    try:
+        return parse(content)
+    except (SafetensorError, KeyError, TypeError) as error:
+        raise LduError(f"{path} is damaged ({error}). {FIX}") from error
 
 
 def _sha256(content: bytes) -> str:
@@ -185,7 +172,7 @@ def _sha256(content: bytes) -> str:
 
 
 def _locate(model: str | Path) -> Path:
-    bundled = sorted(path.parent.name for path in BUNDLED_MODELS.glob(f"*/{MANIFEST}"))
+    bundled = bundled_models()
     if model in bundled:
         return BUNDLED_MODELS / model
     folder = Path(model).expanduser()
@@ -209,6 +196,4 @@ def _read_manifest(path: Path) -> Manifest:
         return Manifest.model_validate(values)
     except (ValueError, KeyError, TypeError) as error:
         cause = describe_invalid(error) if isinstance(error, ValidationError) else repr(error)
-        raise LduError(
-            f"{path} is damaged ({cause}). Copy the bundle again, or export it again."
-        ) from error
+        raise LduError(f"{path} is damaged ({cause}). {FIX}") from error

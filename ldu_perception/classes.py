@@ -61,7 +61,7 @@ CAMVID_GROUPS: LabelGroups = {
 
 def membership(groups: LabelGroups, classes: Sequence[str]) -> Array:
     """A groups × classes table of which class belongs to which group, matched by name."""
-    table = np.array([[name in members for name in classes] for members in groups.values()])
+    table = np.array([[name in members for name in classes] for members in groups.values()], bool)
     unmatched = [group for group, row in zip(groups, table, strict=True) if not row.any()]
     if unmatched:
         raise LduError(

@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any
 
+from ldu_perception.lens import Lens, StatedLens
 from ldu_perception.perception import Perception
 from ldu_perception.regions import Region
+from ldu_perception.visibility import Visibility
+from ldu_perception.zone import Zone
 
 WINDOW_FRAMES = 3
 SIGHTINGS_TO_WARN = 2
 MAX_UNFAMILIAR_SHARE = 0.5
-MIN_CONTRAST = 6.0
 
 
 class Level(IntEnum):
@@ -49,19 +51,28 @@ class Alert:
 class Monitor:
     """Give it one camera's results in order. It counts frames, and never reads their stamps."""
 
-    def __init__(self, *, debounce: bool = True) -> None:
-        """Turn `debounce` off for pictures that have nothing to do with each other."""
+    def __init__(
+        self,
+        *,
+        debounce: bool = True,
+        corridor_m: float | None = None,
+        range_m: float | None = None,
+    ) -> None:
+        """Turn `debounce` off for pictures that have nothing to do with each other.
+
+        Only objects within a corridor `corridor_m` wide, and within `range_m`, raise WARN.
+        """
         self._recent: deque[list[Region]] = deque(maxlen=WINDOW_FRAMES if debounce else 1)
         self._needed = SIGHTINGS_TO_WARN if debounce else 1
+        self._zone = Zone(corridor_m, range_m)
 
-    def update(self, result: Perception) -> Alert:
+    def update(self, result: Perception, lens: Lens | None = None) -> Alert:
+        """Without a `lens`, the corridor runs through the picture's centre."""
         score = float(result.ood_score.max())
-        self._recent.append(result.regions)
-        if result.contrast < MIN_CONTRAST:
-            return Alert(Level.ERROR, "blinded", "The picture is blank", score)
-        if result.unfamiliar_share > MAX_UNFAMILIAR_SHARE:
-            message = f"{result.unfamiliar_share:.0%} of the view is unfamiliar"
-            return Alert(Level.ERROR, "unfamiliar_view", message, score)
+        lens = lens or StatedLens(result.focal_px).pinhole_at(result.input_size)
+        self._recent.append([region for region in result.regions if self._zone.holds(region, lens)])
+        if fault := _fault(result):
+            return Alert(Level.ERROR, *fault, score)
         sightings = [regions for regions in self._recent if regions]
         if len(sightings) < self._needed:
             return Alert(Level.OK, "familiar", "Nothing unfamiliar", score)
@@ -70,3 +81,16 @@ class Monitor:
         if alert.nearest_distance_m is None:
             return alert
         return replace(alert, message=f"Unknown object at {alert.nearest_distance_m:.0f} m")
+
+
+def _fault(result: Perception) -> tuple[str, str] | None:
+    """The reason and the message, if nothing can be said of this frame."""
+    if result.visibility is Visibility.BLINDED:
+        return "blinded", "The picture is blank"
+    if result.visibility is Visibility.FOGGED:
+        return "low_visibility", "The view is fogged or washed out"
+    if result.unfamiliar_share is None:
+        return "uncalibrated", "The model has no threshold: run ldu calibrate"
+    if result.unfamiliar_share > MAX_UNFAMILIAR_SHARE:
+        return "unfamiliar_view", f"{result.unfamiliar_share:.0%} of the view is unfamiliar"
+    return None

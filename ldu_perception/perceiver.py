@@ -1,8 +1,8 @@
 """The one way from a picture to its maps, for the node and every command."""
 
+from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from ldu_perception.arrays import Rgb, Size
@@ -11,23 +11,39 @@ from ldu_perception.bundle import Bundle
 from ldu_perception.camera import nearest_shape, resize
 from ldu_perception.errors import LduError
 from ldu_perception.lens import check_focal_length
+from ldu_perception.mask import Mask
 from ldu_perception.perception import Perception
 from ldu_perception.regions import find_regions
+from ldu_perception.visibility import visibility
 
 
 class Perceiver:
     """Semantics, metric depth, confidence and unknown objects, from one pass of one network."""
 
-    def __init__(self, backend: Backend) -> None:
-        self.backend = backend
+    def __init__(self, backend: Backend, mask: Mask | None = None) -> None:
+        self.backend, self._mask = backend, mask
         self.model = backend.interface
         self.classes = [name for name, _ in self.model.classes]
         self.ood_threshold = backend.calibration.ood_threshold
 
     @classmethod
-    def load(cls, model: str | Path = "fast", *, backend: str = "auto") -> "Perceiver":
-        """`model` is a bundled name or a bundle folder; `backend` auto, onnxruntime or tensorrt."""
-        return cls(open_backend(backend, Bundle.load(model)))
+    def load(
+        cls,
+        model: str | Path = "fast",
+        *,
+        backend: str = "auto",
+        mask: str | Path | None = None,
+        score: str | None = None,
+    ) -> "Perceiver":
+        """`model` is a bundled name or a bundle folder; `backend` auto, onnxruntime or tensorrt.
+
+        `mask` is a picture that is black where nothing is to be unknown, such as on the bonnet.
+        `score` makes `ood_score` another of the model's scores, such as the paper's plain `ldu`.
+        """
+        watched, bundle = Mask(mask) if mask else None, Bundle.load(model)
+        if score:
+            bundle = replace(bundle, calibration=bundle.calibration.scoring_by(score))
+        return cls(open_backend(backend, bundle), watched)
 
     def __call__(self, rgb: Rgb, *, focal_px: float | None = None) -> Perception:
         """`rgb` is H×W×3 uint8 of any size, and `focal_px` the focal length (fy) in its pixels.
@@ -50,11 +66,20 @@ class Perceiver:
         if focal_px is None:
             maps = {name: values for name, values in maps.items() if not name.startswith("depth")}
         ood_score, threshold = maps["ood_score"], self.ood_threshold
+        watched = self._mask.watched(input_size, Size.of(ood_score)) if self._mask else None
+        if watched is not None:
+            ood_score *= watched
+        regions, unfamiliar_share = [], None
+        if threshold is not None:
+            regions = find_regions(ood_score, threshold, input_size, maps.get("depth"))
+            area = ood_score.size if watched is None else np.count_nonzero(watched)
+            unfamiliar_share = np.count_nonzero(ood_score > threshold) / area
         return Perception(
             input_size=input_size,
-            regions=find_regions(ood_score, threshold, input_size, maps.get("depth")),
-            unfamiliar_share=np.count_nonzero(ood_score > threshold) / ood_score.size,
-            contrast=_contrast(image),
+            focal_px=focal_px,
+            regions=regions,
+            unfamiliar_share=unfamiliar_share,
+            visibility=visibility(image, watched),
             **maps,
         )
 
@@ -72,11 +97,3 @@ def _check_frame(rgb: Rgb) -> None:
         raise LduError(f"A frame is an H×W×3 uint8 NumPy array, not {type(rgb).__name__}.")
     if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
         raise LduError(f"A frame is H×W×3 uint8 RGB, not {rgb.dtype} of shape {rgb.shape}.")
-
-
-def _contrast(image: Rgb) -> float:
-    """Of a thumbnail, so that sensor noise behind a covered lens averages out."""
-    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    for _ in range(4):
-        grey = cv2.resize(grey, None, fx=0.5, fy=0.5)
-    return float(grey.std())

@@ -8,6 +8,7 @@ import numpy as np
 
 from ldu_perception.arrays import Array, Size
 from ldu_perception.regions import Region
+from ldu_perception.visibility import Visibility
 
 
 @dataclass(frozen=True)
@@ -15,10 +16,11 @@ class Perception:
     """The maps share one size and cover the whole input. A missing head's maps are None."""
 
     input_size: Size
+    focal_px: float | None
     ood_score: Array  # float32, 0 to 1: higher is less familiar
     regions: list[Region]  # the unknown objects, the highest score first
-    unfamiliar_share: float  # of the view, above the threshold for regions
-    contrast: float  # the spread of the picture's brightness, 0 to 127.5
+    unfamiliar_share: float | None  # of the view, above the threshold; None with no threshold
+    visibility: Visibility
     semantic: Array | None = None  # uint8 index into the model's classes
     confidence: Array | None = None  # float32: the probability that the label is right
     depth: Array | None = None  # float32 metres along Z, NaN for sky; None with no focal length

@@ -57,7 +57,7 @@ class Painter:
         tiles = [_marked(camera, Size.of(rgb), alert) if alert else camera]
         for title, colors in (self._semantics(maps), self._depth(maps), _confidence(maps)):
             tile = np.full_like(camera, DARK) if colors is None else cv2.resize(colors, size)
-            tiles.append(_captioned(tile, title, (0, 0), DARK))
+            tiles.append(captioned(tile, title, (0, 0), DARK))
         return np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])])
 
     def _semantics(self, maps: Maps) -> tuple[str, Rgb | None]:
@@ -97,16 +97,16 @@ def _marked(picture: Rgb, frame: Size, alert: Alert) -> Rgb:
     for region in alert.regions:
         x0, y0, x1, y1 = (int(edge) for edge in region.box * scale)
         cv2.rectangle(picture, (x0, y0), (x1, y1), UNKNOWN, 2)
-        _captioned(picture, _name(region), (x0 - 1, max(y0 - CAPTION_HEIGHT, 0)), UNKNOWN)
+        captioned(picture, _name(region), (x0 - 1, max(y0 - CAPTION_HEIGHT, 0)), UNKNOWN)
     text = f"{alert.level.name}  {alert.message}"
-    return _captioned(picture, text, (0, 0), LEVEL_COLORS[alert.level])
+    return captioned(picture, text, (0, 0), LEVEL_COLORS[alert.level])
 
 
 def _name(region: Region) -> str:
     return "?" if region.distance_m is None else f"? {region.distance_m:.0f} m"
 
 
-def _captioned(picture: Rgb, text: str, corner: tuple[int, int], background: Color) -> Rgb:
+def captioned(picture: Rgb, text: str, corner: tuple[int, int], background: Color) -> Rgb:
     width = cv2.getTextSize(text, FONT, FONT_SCALE, 1)[0][0] + 12
     x, y = max(min(corner[0], picture.shape[1] - width), 0), corner[1]
     cv2.rectangle(picture, (x, y), (x + width, y + CAPTION_HEIGHT), background, cv2.FILLED)

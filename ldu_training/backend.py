@@ -1,11 +1,13 @@
 """A network that is still in PyTorch, behind the runtime's backend interface."""
 
+import numpy as np
 import torch
 
 from ldu_perception.arrays import Array, Size
 from ldu_perception.backends.base import Backend, Runner
-from ldu_perception.bundle import Calibration, Interface
-from ldu_training.graph import InferenceGraph
+from ldu_perception.bundle import Interface
+from ldu_perception.calibration import Calibration
+from ldu_training.graph import OOD_CUES, InferenceGraph
 from ldu_training.recipe import Recipe
 
 
@@ -17,6 +19,17 @@ def describe(graph: InferenceGraph, recipe: Recipe) -> Interface:
         max_depth_m=graph.max_depth_m,
         prototype_capacity=recipe.novelty.capacity,
         feature_channels=graph.network.feature_channels,
+    )
+
+
+def unfitted(interface: Interface) -> Calibration:
+    """Plain softmax, plain LDU, and nothing novel."""
+    return Calibration(
+        prototypes=np.ones((1, interface.feature_channels)),
+        ood_curve=np.append(np.zeros(OOD_CUES), -10),
+        confidence_curve=np.array([1, 0, 0]),
+        depth_confidence_curve=np.array([0, -1, 0]),
+        ood_threshold=None,
     )
 
 

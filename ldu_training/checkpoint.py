@@ -13,18 +13,23 @@ from ldu_perception.errors import LduError
 from ldu_training.networks.network import LduNetwork
 from ldu_training.recipe import Recipe, parse_recipe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "last.ckpt"
 
 
-def header(recipe: Recipe) -> dict[str, Any]:
-    return {"ldu_format_version": FORMAT_VERSION, "ldu_recipe": recipe.model_dump_json()}
+def header(recipe: Recipe, inherited_terms: list[str]) -> dict[str, Any]:
+    return {
+        "ldu_format_version": FORMAT_VERSION,
+        "ldu_recipe": recipe.model_dump_json(),
+        "ldu_inherited_terms": inherited_terms,
+    }
 
 
 class Checkpoint(NamedTuple):
     recipe: Recipe
     weights: dict[str, Tensor]
     step: int
+    inherited_terms: list[str]  # of the bundles that it started from or was taught by
 
     @classmethod
     def load(cls, path: Path, overrides: Sequence[str] = ()) -> "Checkpoint":
@@ -46,7 +51,7 @@ class Checkpoint(NamedTuple):
             name.removeprefix("network."): value for name, value in stored["state_dict"].items()
         }
         recipe = parse_recipe(json.loads(stored["ldu_recipe"]), overrides, source=path)
-        return cls(recipe, weights, stored["global_step"])
+        return cls(recipe, weights, stored["global_step"], stored.get("ldu_inherited_terms", []))
 
     def network(self) -> LduNetwork:
         network = LduNetwork(self.recipe, pretrained=False)

@@ -12,14 +12,17 @@ from torch import Tensor
 from ldu_perception.backends.base import Backend, graph_feeds
 from ldu_perception.backends.onnx_runtime import OnnxRuntimeBackend
 from ldu_perception.backends.parity import check_parity, probe_frame
-from ldu_perception.bundle import CALIBRATION, GRAPH, WEIGHTS, Bundle, write_bundle
+from ldu_perception.bundle import GRAPH, WEIGHTS, Bundle, Manifest
 from ldu_perception.errors import LduError
 from ldu_perception.io.folders import new_folder
 from ldu_training.backend import TorchBackend, describe
 from ldu_training.calibration import Calibrator
 from ldu_training.checkpoint import Checkpoint
 from ldu_training.data.sources import open_sources
+from ldu_training.familiar import Familiar
 from ldu_training.graph import InferenceGraph
+from ldu_training.networks.hub import hub_weights
+from ldu_training.second_stage import train_outlier_head
 
 # Old enough for the ONNX Runtime and TensorRT of JetPack 6.
 OPSET = 18
@@ -32,19 +35,35 @@ def export(checkpoint: Checkpoint, out: Path) -> Bundle:
     with new_folder(out) as draft:
         train = open_sources(recipe, recipe.data.train)
         validation = open_sources(recipe, recipe.data.validation)
+        torch.manual_seed(recipe.seed)
         graph = InferenceGraph(checkpoint.network(), recipe).eval()
-        weights = _half_weights(graph)
+        _half_weights(graph)  # a fault is better found before the fitting
+        hub = hub_weights(graph.network.encoder) if recipe.encoder.from_hub else None
         interface = describe(graph, recipe)
-        calibration = Calibrator(graph, recipe, interface).fit(train, validation)
+        familiar = Familiar(graph.network, recipe, train)
+        familiar.restore_class_shares(graph.network)
+        prototypes = familiar.prototypes()
+        train_outlier_head(graph, recipe, train, prototypes)
+        calibration = Calibrator(graph, recipe, interface).fit(validation, prototypes, familiar)
         reference = TorchBackend(graph, interface, calibration)
-        files = {
-            GRAPH: _weightless_graph(graph, reference, set(weights)),
-            WEIGHTS: save(weights),
-            CALIBRATION: calibration.to_bytes(),
+
+        weights = _half_weights(graph)
+        own = {
+            name: part
+            for name, part in weights.items()
+            if not (hub and name.startswith(hub.prefix))
         }
         terms = sorted({dataset.terms for dataset in (*train, *validation)})
         terms += [recipe.paste.terms] if recipe.paste and recipe.paste.terms else []
-        write_bundle(draft, interface, files, encoder=recipe.encoder.name, terms=terms)
+        manifest = Manifest(
+            **dict(interface),
+            encoder=recipe.encoder.name,
+            hub_weights=hub,
+            data_terms=list(dict.fromkeys(terms + checkpoint.inherited_terms)),
+            sha256={},
+        )
+        files = {GRAPH: _weightless_graph(graph, reference, set(weights)), WEIGHTS: save(own)}
+        Bundle(draft, manifest, files, calibration).write(draft)
         exported = OnnxRuntimeBackend(Bundle.load(draft))
         for shape in interface.shapes:
             check_parity(
@@ -58,8 +77,8 @@ def export(checkpoint: Checkpoint, out: Path) -> Bundle:
 
 def _half_weights(graph: InferenceGraph) -> dict[str, Tensor]:
     weights = {
-        name: value.half().contiguous()
-        for name, value in graph.network.state_dict().items()
+        name.removeprefix("network."): value.half().contiguous()
+        for name, value in graph.state_dict().items()
         if value.is_floating_point()
     }
     for name, value in weights.items():

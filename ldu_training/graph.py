@@ -2,19 +2,26 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ldu_perception.arrays import Array
 from ldu_perception.bundle import map_names
 from ldu_perception.classes import SKY
 from ldu_training.ldu import cosine_similarity
 from ldu_training.networks.decoder import upsample
 from ldu_training.networks.encoder import as_channels_first
 from ldu_training.networks.network import CANONICAL_FOCAL_PX, LduNetwork, Outputs
+from ldu_training.networks.outlier_head import OutlierHead
 from ldu_training.recipe import Recipe
 
 MAP_STRIDE = 2
 MIN_DEPTH_M = 0.1
+OOD_CUES = 5
+DEFAULT_SCORE = "learned"
+TYPICAL_DISTANCE = 0.4
+LEAST_DISTANCE = 0.02
 
 
 class Cues(NamedTuple):
@@ -37,13 +44,24 @@ def cues(outputs: Outputs) -> Cues:
     return Cues(semantics, depth)
 
 
-def logistic(values: Tensor, curve: Tensor) -> Tensor:
+def weigh(values: Tensor, curve: Tensor) -> Tensor:
     """`curve` holds a weight for each channel of `values`, then a bias."""
-    return ((values * curve[:-1].view(1, -1, 1, 1)).sum(1, keepdim=True) + curve[-1:]).sigmoid()
+    return (values * curve[:-1].view(1, -1, 1, 1)).sum(1, keepdim=True) + curve[-1:]
 
 
-def novelty_distance(features: Tensor, prototypes: Tensor) -> Tensor:
-    return 1 - cosine_similarity(features, prototypes).amax(1, keepdim=True)
+def logistic(values: Tensor, curve: Tensor) -> Tensor:
+    return weigh(values, curve).sigmoid()
+
+
+def ood_scores(recipe: Recipe) -> dict[str, Array]:
+    """Each score's weights for the cues of `InferenceGraph.ood_cues`."""
+    novelty, outlier, ldu, softmax, max_logit = np.eye(OOD_CUES)
+    scores = {
+        DEFAULT_SCORE: outlier + recipe.novelty.distance_weight * novelty,
+        "novelty": novelty,
+        "ldu": ldu,
+    }
+    return scores | ({"softmax": -softmax, "max_logit": -max_logit} if recipe.semantics else {})
 
 
 class InferenceGraph(nn.Module):
@@ -52,6 +70,7 @@ class InferenceGraph(nn.Module):
     def __init__(self, network: LduNetwork, recipe: Recipe) -> None:
         super().__init__()
         self.network = network
+        self.outliers = OutlierHead(network, recipe.novelty.channels).eval()
         self.sky = recipe.class_names.index(SKY) if SKY in recipe.class_names else None
         self.max_depth_m = recipe.depth.max_m if recipe.depth else None
         self.output_names = [
@@ -70,29 +89,47 @@ class InferenceGraph(nn.Module):
     ) -> tuple[Tensor, ...]:
         outputs = self.network.forward(as_channels_first(image))
         semantic_cues, depth_cues = cues(outputs)
-        ood_score = logistic(self.distance_map(outputs.features, prototypes), ood_curve)
+        ood_cues = self.ood_cues(outputs, Cues(semantic_cues, depth_cues), prototypes)
+        ood_score = self.enlarged(weigh(ood_cues, ood_curve)).sigmoid()
         maps, labels = {"features": outputs.features, "ood_score": ood_score}, None
         if outputs.semantics and semantic_cues is not None:
             # Through float: TensorRT makes bytes from nothing else.
-            labels = self._enlarged(outputs.semantics.prediction).argmax(1, keepdim=True).float()
+            labels = self.enlarged(outputs.semantics.prediction).argmax(1, keepdim=True).float()
             maps["semantic"] = labels.to(torch.uint8)
             # No label is right for an unknown object, however sure the head is. The square
             # leaves familiar pixels, and so the calibration, nearly as they were.
-            confidence = self._enlarged(logistic(semantic_cues, confidence_curve))
+            confidence = self.enlarged(logistic(semantic_cues, confidence_curve))
             maps["confidence"] = confidence * (1 - ood_score * ood_score)
         if outputs.depth and depth_cues is not None:
-            metres = self._enlarged(outputs.depth.prediction).exp() * (focal / CANONICAL_FOCAL_PX)
+            metres = self.enlarged(outputs.depth.prediction).exp() * (focal / CANONICAL_FOCAL_PX)
             maps["depth"] = metres.clamp(MIN_DEPTH_M, self.max_depth_m)
-            maps["depth_confidence"] = self._enlarged(logistic(depth_cues, depth_confidence_curve))
+            maps["depth_confidence"] = self.enlarged(logistic(depth_cues, depth_confidence_curve))
             if labels is not None and self.sky is not None:
                 sky = labels == float(self.sky)
                 maps["depth"] = maps["depth"].masked_fill(sky, torch.nan)
                 maps["depth_confidence"] = maps["depth_confidence"].masked_fill(sky, 0)
         return tuple(maps[name] for name in self.output_names)
 
-    def distance_map(self, features: Tensor, prototypes: Tensor) -> Tensor:
-        distance = novelty_distance(features, prototypes)
-        return upsample(distance, self.network.feature_stride // MAP_STRIDE)
+    def novelty(self, features: Tensor, prototypes: Tensor) -> Tensor:
+        """The logarithm of the cosine distance to the nearest prototype, at the heads' size.
 
-    def _enlarged(self, maps: Tensor) -> Tensor:
+        The logarithm lets a prototype from the user's own footage outvote the outlier head.
+        """
+        distance = 1 - cosine_similarity(features, prototypes).amax(1, keepdim=True)
+        novelty = ((distance + LEAST_DISTANCE) / TYPICAL_DISTANCE).log()
+        return upsample(novelty, self.network.feature_stride // self.network.strides[0])
+
+    def ood_cues(self, outputs: Outputs, cues: Cues, prototypes: Tensor) -> Tensor:
+        """Novelty, the outlier head, `g_unc`, the best class's log odds, and its logit."""
+        novelty = self.novelty(outputs.features, prototypes)
+        outlier = self.outliers(self.outliers.inputs(outputs))
+        if outputs.semantics and cues.semantics is not None:
+            best_logit = outputs.semantics.prediction.amax(1, keepdim=True)
+            own = [cues.semantics[:, 1:], cues.semantics[:, :1], best_logit]
+        else:
+            assert cues.depth is not None
+            own = [cues.depth[:, 1:]] * 3
+        return torch.cat([novelty, outlier, *own], 1)
+
+    def enlarged(self, maps: Tensor) -> Tensor:
         return upsample(maps, self.network.strides[0] // MAP_STRIDE)

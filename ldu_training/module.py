@@ -14,21 +14,22 @@ from timm.optim import Muon
 from torch import Tensor
 from torch.utils import data
 
-from ldu_perception.bundle import Calibration
 from ldu_perception.datasets import Dataset
 from ldu_perception.evaluation.scoring import score_dataset
 from ldu_perception.perceiver import Perceiver
 from ldu_perception.render import Painter
-from ldu_training.backend import TorchBackend, describe
+from ldu_training.anchor import Anchor
+from ldu_training.backend import TorchBackend, describe, unfitted
 from ldu_training.checkpoint import header
 from ldu_training.data.batches import Batch, Batches, BatchNumbers
 from ldu_training.data.feature_cache import FeatureCache, cached_features
 from ldu_training.graph import InferenceGraph
 from ldu_training.networks.depthwise import quicken_depthwise
 from ldu_training.networks.encoder import as_channels_first
-from ldu_training.networks.network import LduNetwork, Outputs
+from ldu_training.networks.network import LduNetwork
 from ldu_training.objective import losses
 from ldu_training.recipe import Recipe
+from ldu_training.start import inherited_terms
 
 WARM_UP_SHARE = 0.03
 
@@ -40,17 +41,20 @@ class LduModule(lightning.LightningModule):
         super().__init__()
         self.recipe = recipe
         self.network = LduNetwork(recipe, pretrained=recipe.encoder.pretrained)
+        self._anchor = Anchor(self.network.encoder) if recipe.encoder.anchor else None
         self.network.to(memory_format=torch.channels_last)
         quicken_depthwise(self.network)
         self._batches = batches
         self._first_epoch = 0
+        self._inherited_terms = inherited_terms(recipe)
         self._validation = validation
         self._feature_cache = FeatureCache(run_folder / "features", recipe)
 
     def prepare_data(self) -> None:
         if self.recipe.encoder.cached_batches:
             encoder = self.network.encoder.to(self.trainer.strategy.root_device)
-            self._feature_cache.fill(self._batches, encoder)
+            with self.trainer.precision_plugin.forward_context():
+                self._feature_cache.fill(self._batches, encoder)
 
     def train_dataloader(self) -> data.DataLoader[Batch]:
         recipe = self.recipe
@@ -70,13 +74,12 @@ class LduModule(lightning.LightningModule):
         """One step for each validation dataset."""
         return range(len(self._validation))
 
-    def _outputs(self, batch: Batch) -> Outputs:
-        if "pixels" in batch:
-            return self.network.forward(as_channels_first(batch["pixels"]))
-        return self.network.decode(cached_features(batch, len(self.network.strides)))
-
     def training_step(self, batch: Batch) -> Tensor:
-        terms = losses(self.recipe, self.network, self._outputs(batch), batch)
+        pixels = as_channels_first(batch["pixels"])
+        encoded = cached_features(batch) or self.network.encoder(pixels)
+        terms = losses(self.recipe, self.network, self.network.decode(pixels, encoded), batch)
+        if self._anchor:
+            terms["anchor"] = self.recipe.encoder.anchor * self._anchor.drift(pixels, encoded)
         total = torch.stack(list(terms.values())).sum()
         self.log_dict({f"loss/{name}": value for name, value in terms.items()})
         self.log("loss/total", total, prog_bar=True)
@@ -86,9 +89,9 @@ class LduModule(lightning.LightningModule):
         """Score whole frames through the code that `ldu evaluate` uses."""
         if not self.trainer.is_global_zero:
             return
-        graph = InferenceGraph(self.network, self.recipe)
+        graph = InferenceGraph(self.network, self.recipe).to(self.device)
         interface = describe(graph, self.recipe)
-        perceiver = Perceiver(TorchBackend(graph, interface, Calibration.neutral(interface)))
+        perceiver = Perceiver(TorchBackend(graph, interface, unfitted(interface)))
         dataset = self._validation[index]
         name = f"{index}_{self.recipe.data.validation[index].layout}"
         scores = score_dataset(perceiver, dataset)
@@ -135,4 +138,4 @@ class LduModule(lightning.LightningModule):
         self._first_epoch = checkpoint["epoch"] + 1
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint.update(header(self.recipe))
+        checkpoint.update(header(self.recipe, self._inherited_terms))

@@ -19,10 +19,11 @@ from pydantic import (
 )
 from ruamel.yaml import YAML, YAMLError
 
-from ldu_perception.bundle import Classes, Shapes
+from ldu_perception.bundle import Classes, Shapes, bundled_models
 from ldu_perception.classes import CITYSCAPES
 from ldu_perception.errors import LduError, describe_invalid
 
+DETAIL_LEVELS = 4
 Prototypes = Annotated[int, Field(ge=2)]
 
 # What may change between a kill and the resumption: where a run goes, not what it learns.
@@ -48,10 +49,14 @@ class EncoderSpec(Section):
     pretrained: bool = True
     frozen: bool = False
     cached_batches: NonNegativeInt = 0
+    from_hub: bool = False
+    anchor: NonNegativeFloat = 0.0
+    detail: tuple[PositiveInt, PositiveInt] | None = None
 
 
 class SemanticsSpec(Section):
     prototypes: Prototypes = 32
+    prior_weight: NonNegativeFloat = 0.0
 
 
 class DepthSpec(Section):
@@ -64,6 +69,7 @@ class DepthSpec(Section):
 
 class TeacherSpec(Section):
     name: str
+    bundle: str = ""
     channels: Annotated[int, Field(ge=2)] = 64
     weight: PositiveFloat = 1.0
 
@@ -80,10 +86,18 @@ class NoveltySpec(Section):
     prototypes: PositiveInt = 384
     capacity: PositiveInt = 512
     false_alarms: Annotated[float, Field(gt=0, lt=1)] = 0.05
+    new_places: bool = False
+    frames: PositiveInt = 200
+    channels: Annotated[list[PositiveInt], Field(min_length=2)] = [32, 48]
+    distance_weight: PositiveFloat = 4.0
+    batches: PositiveInt = 150
+    steps: Annotated[int, Field(ge=20)] = 600
 
 
 class DatasetSpec(Section):
-    layout: Literal["camvid", "kitti_semantics", "kitti_depth", "kitti_stereo", "generated"]
+    layout: Literal[
+        "camvid", "kitti_semantics", "kitti_depth", "kitti_stereo", "folder", "generated"
+    ]
     path: str = ""
     split: str = ""
     weight: PositiveFloat = 1.0
@@ -111,6 +125,7 @@ class Recipe(Section):
     version: Literal[1] = 1
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
     seed: NonNegativeInt = 0
+    start_from: str = ""
     classes: Classes = list(CITYSCAPES)
     shapes: Shapes
     encoder: EncoderSpec
@@ -127,7 +142,7 @@ class Recipe(Section):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> "Recipe":
-        stages = len(self.encoder.stages)
+        stages = DETAIL_LEVELS if self.encoder.detail else len(self.encoder.stages)
         if len(self.decoder_channels) != stages or (
             self.depth and len(self.depth.channels) != stages
         ):
@@ -138,8 +153,12 @@ class Recipe(Section):
             raise ValueError("semantics and depth are both null; keep one")
         if self.encoder.cached_batches and not self.encoder.frozen:
             raise ValueError("encoder.cached_batches needs encoder.frozen: true")
-        if self.paste and not self.teacher:
-            raise ValueError("paste needs a teacher")
+        if self.encoder.from_hub and not (self.encoder.frozen and self.encoder.pretrained):
+            raise ValueError("encoder.from_hub needs a frozen, pretrained encoder")
+        if self.encoder.anchor and (self.encoder.frozen or not self.encoder.pretrained):
+            raise ValueError("encoder.anchor needs a pretrained encoder that is not frozen")
+        if len(self.novelty.channels) > stages:
+            raise ValueError(f"novelty.channels takes at most {stages} entries, one per stage")
         if self.paste and (strangers := set(self.paste.familiar) - set(self.class_names)):
             raise ValueError(f"paste.familiar names '{min(strangers)}', which is not a class")
         if self.novelty.prototypes > self.novelty.capacity:
@@ -160,6 +179,10 @@ def expand_path(path: str) -> Path:
     if unset := re.search(r"\$\{?(\w+)", expanded):
         raise LduError(f"The recipe's path {path} needs {unset[1]}. Set that variable.")
     return Path(expanded).expanduser()
+
+
+def locate_model(model: str) -> str | Path:
+    return model if model in bundled_models() else expand_path(model)
 
 
 def load_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:

@@ -16,6 +16,7 @@ from ldu_training.data.batches import Batches
 from ldu_training.data.sources import open_sources
 from ldu_training.module import LduModule
 from ldu_training.recipe import Recipe
+from ldu_training.start import start_from_bundle
 
 
 def train(recipe: Recipe, run_folder: Path) -> Path:
@@ -29,6 +30,8 @@ def train(recipe: Recipe, run_folder: Path) -> Path:
     trainer = _trainer(recipe, run_folder)
     lightning.seed_everything(recipe.seed, verbose=False)
     module = LduModule(recipe, Batches(recipe, datasets), validation, run_folder)
+    if recipe.start_from and not resume:
+        start_from_bundle(module.network, recipe)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Checkpoint directory .* is not empty")  # by design
         trainer.fit(module, ckpt_path=checkpoint if resume else None, weights_only=True)

@@ -50,6 +50,22 @@ def fast():
     return Bundle.load("fast")
 
 
+@pytest.fixture(scope="session")
+def accurate():
+    """Its encoder comes from the hub, or from the hub's cache."""
+    return Bundle.load("accurate")
+
+
+@pytest.fixture(scope="session", params=["fast", "accurate"])
+def each_bundle(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def each_perceiver(each_bundle):
+    return Perceiver.load(each_bundle.folder, backend="onnxruntime")
+
+
 @pytest.fixture
 def fast_copy(fast, tmp_path):
     return Path(shutil.copytree(fast.folder, tmp_path / "bundle"))

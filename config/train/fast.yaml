@@ -7,10 +7,11 @@ shapes: [[608, 448], [576, 384], [640, 352], [768, 320], [960, 288]]
 
 encoder:
   name: mobilenetv3_large_100.ra_in1k
+  anchor: 2
 decoder_channels: [32, 64, 96, 128]
 semantics: {prototypes: 32}
 depth: {prototypes: 16, channels: [16, 32, 64, 64]}
-teacher: {name: vit_small_patch14_dinov2.lvd142m, channels: 64, weight: 2}
+teacher: {bundle: accurate, name: vit_small_patch14_dinov2.lvd142m, channels: 64, weight: 2}
 paste:
   familiar: [person, rider, bicycle, traffic sign, car]
   archive: $LDU_DATA_DIR/cifar10_subset.tar.gz

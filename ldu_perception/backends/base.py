@@ -9,7 +9,8 @@ from typing import ClassVar
 import numpy as np
 
 from ldu_perception.arrays import Array, Rgb, Size
-from ldu_perception.bundle import Calibration, Interface
+from ldu_perception.bundle import FEATURES, Interface
+from ldu_perception.calibration import Calibration
 
 # Runs the graph at one shape, from its named inputs to its named outputs.
 Runner = Callable[[dict[str, Array]], dict[str, Array]]
@@ -53,7 +54,7 @@ class Backend(ABC):
         with self._lock:
             self.prepare(Size.of(image))
             outputs = self._runners[Size.of(image)](feeds)
-        return {name: values[0, 0] for name, values in outputs.items()}
+        return {name: maps[0] if name == FEATURES else maps[0, 0] for name, maps in outputs.items()}
 
     def close(self) -> None:
         with self._lock:

@@ -9,11 +9,11 @@ import onnxruntime
 from onnx import numpy_helper
 
 from ldu_perception.arrays import Size
-from ldu_perception.bundle import GRAPH, Bundle
+from ldu_perception.bundle import FEATURES, GRAPH, Bundle
 
 
-def fp32_graph(bundle: Bundle, shape: Size) -> bytes:
-    """With the weights bound, one input size, and only the maps as outputs."""
+def fp32_graph(bundle: Bundle, shape: Size, *, features: bool = False) -> bytes:
+    """With the weights bound, one input size, and only the maps as outputs, unless `features`."""
     model = onnx.load_model_from_string(bundle.graph)
     graph, weights = model.graph, bundle.weights
     for value in list(graph.input):
@@ -26,7 +26,7 @@ def fp32_graph(bundle: Bundle, shape: Size) -> bytes:
             width.dim_value, height.dim_value = shape
     for value in list(graph.output):
         value.type.tensor_type.ClearField("shape")
-        if value.name not in bundle.manifest.maps:
+        if value.name == FEATURES and not features:
             graph.output.remove(value)
     return bytes(model.SerializeToString())
 

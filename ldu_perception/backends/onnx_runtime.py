@@ -11,12 +11,13 @@ from ldu_perception.bundle import Bundle
 class OnnxRuntimeBackend(Backend):
     name = "onnxruntime"
 
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, *, features: bool = False) -> None:
+        """With `features`, `run` also gives those, as channels × rows × columns."""
         super().__init__(bundle.manifest, bundle.calibration)
-        self._bundle = bundle
+        self._bundle, self._features = bundle, features
 
     def _open(self, shape: Size) -> Runner:
-        return cpu_runner(fp32_graph(self._bundle, shape))
+        return cpu_runner(fp32_graph(self._bundle, shape, features=self._features))
 
 
 def cpu_runner(graph: bytes) -> Runner:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ldu_perception.cli import build_engine, demo, evaluate, predict, training
+from ldu_perception.cli import build_engine, calibrate, demo, evaluate, predict, pull, training
 from ldu_perception.errors import LduError
 
 app = typer.Typer(
@@ -19,9 +19,11 @@ for command in (
     demo.demo,
     predict.predict,
     evaluate.evaluate,
+    calibrate.calibrate,
     training.train,
     training.export,
     build_engine.build_engine,
+    pull.pull,
 ):
     app.command()(command)
 

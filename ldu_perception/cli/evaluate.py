@@ -18,7 +18,7 @@ class Groups(str, Enum):
 
 
 def evaluate(
-    dataset: Annotated[Path, typer.Argument(help="CamVid, KITTI semantics or KITTI depth.")],
+    dataset: Annotated[Path, typer.Argument(help="CamVid, KITTI, or your own labels.")],
     split: Annotated[str | None, typer.Option(help="[default: CamVid's test, KITTI's val]")] = None,
     model: Model = "fast",
     backend: BackendName = "auto",
@@ -33,10 +33,10 @@ def evaluate(
     from ldu_perception.datasets import open_dataset
     from ldu_perception.evaluation.scoring import score_dataset
 
-    frames = open_dataset(dataset, split)
+    perceiver = Perceiver.load(model, backend=backend)
     scores = score_dataset(
-        Perceiver.load(model, backend=backend),
-        frames,
+        perceiver,
+        open_dataset(dataset, split, perceiver.classes),
         groups=CAMVID_GROUPS if groups is Groups.CAMVID else None,
         progress=lambda samples: progress(samples, "Evaluating", len(samples)),
     )

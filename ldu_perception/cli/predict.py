@@ -7,14 +7,14 @@ from typing import Annotated
 
 import typer
 
-from ldu_perception.cli.common import NO_LENS, BackendName, FocalPx, Hfov, Model
+from ldu_perception.cli.common import NO_LENS, BackendName, FocalPx, Hfov, MaskFile, Model, Topic
 from ldu_perception.errors import LduError
 from ldu_perception.progress import progress
 
 
 def predict(
     source: Annotated[
-        Path, typer.Argument(metavar="INPUT", help="A picture, a folder of pictures or a video.")
+        Path, typer.Argument(metavar="INPUT", help="A picture, a folder, a video or a bag.")
     ],
     out: Annotated[Path, typer.Option(help="A new or empty folder.")],
     model: Model = "fast",
@@ -25,6 +25,17 @@ def predict(
     sequence: Annotated[
         bool, typer.Option("--sequence", help="The folder is one drive: debounce its alerts.")
     ] = False,
+    topic: Topic = None,
+    mask: MaskFile = None,
+    corridor: Annotated[
+        float | None, typer.Option(help="WARN only within a corridor this many metres wide.")
+    ] = None,
+    range_m: Annotated[
+        float | None, typer.Option("--range", help="WARN only within this many metres.")
+    ] = None,
+    score: Annotated[
+        str | None, typer.Option(help="Another ood_score: novelty, ldu, softmax or max_logit.")
+    ] = None,
 ) -> None:
     """Write overlays, raw maps and alerts for pictures or a video."""
     from ldu_perception import Monitor, Perceiver
@@ -35,11 +46,11 @@ def predict(
     from ldu_perception.lens import StatedLens
     from ldu_perception.render import Painter
 
-    lens, footage = StatedLens(focal_px, hfov), open_footage(source)
-    perceiver = Perceiver.load(model, backend=backend)
+    lens, footage = StatedLens(focal_px, hfov), open_footage(source, topic)
+    perceiver = Perceiver.load(model, backend=backend, mask=mask, score=score)
     if not lens:
         typer.echo(NO_LENS, err=True)
-    monitor = Monitor(debounce=footage.is_video or sequence)
+    monitor = Monitor(debounce=footage.is_video or sequence, corridor_m=corridor, range_m=range_m)
     levels: Counter[str] = Counter()
     unread = []
     with (

@@ -43,6 +43,11 @@ def export(
     bundle = run(Checkpoint.load(checkpoint, overrides or ()), out)
     shapes = ", ".join(map(str, bundle.manifest.shapes))
     typer.echo(f"Wrote {out}. It agrees with PyTorch at {shapes}.")
+    if bundle.calibration.ood_threshold is None:
+        typer.echo(
+            "It has no threshold, and never reports OK: the validation frames are too few for "
+            f"novelty.false_alarms. Add more, or run `ldu calibrate` with --model {out}."
+        )
 
 
 def _require_training_extra() -> None:

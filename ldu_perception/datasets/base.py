@@ -2,9 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import ClassVar
 
 import numpy as np
@@ -27,7 +28,7 @@ class Sample:
 
 
 class Dataset(ABC):
-    groups: ClassVar[LabelGroups] = {}
+    groups: LabelGroups = MappingProxyType({})
     has_depth: ClassVar[bool] = False
     terms: ClassVar[str]
 
@@ -53,7 +54,8 @@ class FolderDataset(Dataset):
     folders: ClassVar[tuple[str, ...]]
     default_split: ClassVar[str] = "val"
 
-    def __init__(self, root: Path, split: str) -> None:
+    def __init__(self, root: Path, split: str, classes: Sequence[str] = ()) -> None:
+        """`classes` are the model's, for a layout that has none of its own."""
         pictures, *others = self.locate(root, split)
         for folder in (pictures, *others):
             if not folder.is_dir():

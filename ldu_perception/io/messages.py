@@ -5,6 +5,7 @@ rclpy holds the GIL while it converts a large message, so the node hands it byte
 
 import json
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -31,8 +32,10 @@ ALERT_NAME = "ldu: ood_alert"
 _STORE = get_typestore(Stores.ROS2_HUMBLE)
 
 
-def parse(data: bytes, type_name: str) -> Any:
+def parse(data: bytes, type_name: str, *, ros1: bool = False) -> Any:
     try:
+        if ros1:
+            return _ros1_store().deserialize_ros1(data, type_name)
         return _STORE.deserialize_cdr(data, type_name)
     except (SerdeError, ValueError) as error:
         raise LduError(f"A message is not a valid {type_name}: {error}") from error
@@ -116,6 +119,11 @@ def read_alert(diagnostics: Any) -> Alert:
     )
     score = json.loads(values["score"])
     return Alert(Level(status.level), values["reason"], status.message, score, regions)
+
+
+@cache
+def _ros1_store() -> Any:
+    return get_typestore(Stores.ROS1_NOETIC)
 
 
 def _new(type_name: str, **fields: Any) -> Any:

@@ -34,10 +34,17 @@ class LduNode(Node):
     def __init__(self) -> None:
         super().__init__("ldu")
         parameters = Parameters.declare(self)
-        self._perceiver = Perceiver.load(parameters.model, backend=parameters.backend)
+        self._perceiver = Perceiver.load(
+            parameters.model,
+            backend=parameters.backend,
+            mask=parameters.mask,
+            score=parameters.score,
+        )
         model, backend = self._perceiver.model, self._perceiver.backend
         self.get_logger().info(f"Running '{model.name}' on {backend.name}: {backend.reason}")
-        self._monitor = Monitor()
+        self._monitor = Monitor(
+            corridor_m=parameters.corridor_m or None, range_m=parameters.range_m or None
+        )
         self._painter = Painter(model)
         self._outputs = {
             topic: self.create_publisher(message_class(type_name), f"~/{topic}", 2)
@@ -80,7 +87,7 @@ class LduNode(Node):
             self._alerts.publish(header, failure, arrival.time)
             self._complain(failure.message)
             return
-        alert = self._monitor.update(result)
+        alert = self._monitor.update(result, lens)
         self._alerts.publish(header, alert, arrival.time)
         for topic, make in frame_messages(self._painter, header, rgb, lens, result, alert):
             if self._outputs[topic].get_subscription_count():

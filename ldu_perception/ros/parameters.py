@@ -22,6 +22,12 @@ class Parameters(BaseModel):
     max_latency: float = Field(
         default=1.0, gt=0, description="Seconds from a frame's arrival until its result is STALE"
     )
+    mask: str = Field(default="", description="A picture that is black on what to leave out")
+    corridor_m: float = Field(
+        default=0.0, ge=0, description="WARN only within a corridor this wide; 0 is the whole view"
+    )
+    range_m: float = Field(default=0.0, ge=0, description="WARN only this near; 0 is any distance")
+    score: str = Field(default="", description="Another ood_score, such as the paper's plain ldu")
 
     @classmethod
     def declare(cls, node: Node) -> "Parameters":

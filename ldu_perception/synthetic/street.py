@@ -8,7 +8,7 @@ import numpy as np
 from ldu_perception.arrays import Size
 from ldu_perception.classes import CITYSCAPES_GROUPS, IGNORED, SKY
 from ldu_perception.datasets import Dataset, Sample
-from ldu_perception.io.footage import Footage, Frame
+from ldu_perception.io.footage import DEFAULT_FPS, Footage, Frame
 from ldu_perception.synthetic import textures
 from ldu_perception.synthetic.panels import Canvas, Panel, Pinhole, Texture
 
@@ -142,7 +142,10 @@ class Drive(Dataset):
         return self._street.view(index * self.METRES_PER_FRAME)
 
     def footage(self) -> Footage:
-        frames = (Frame(f"{index:06}", sample.rgb.copy) for index, sample in enumerate(self))
+        frames = (
+            Frame(f"{index:06}", sample.rgb.copy, index / DEFAULT_FPS)
+            for index, sample in enumerate(self)
+        )
         return Footage(frames, len(self))
 
     def obstacle_distance_m(self, index: int) -> float:

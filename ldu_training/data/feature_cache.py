@@ -16,7 +16,7 @@ from ldu_training.recipe import Recipe
 
 
 class FeatureCache(data.Dataset[Batch]):
-    """Batches on disk, with `encoded_0`, `encoded_1`, … in place of `pixels`."""
+    """Batches on disk, with each stage as `encoded_0`, `encoded_1`, …, channels last."""
 
     def __init__(self, folder: Path, recipe: Recipe) -> None:
         # By recipe, as one may be edited after a run that ended before its first checkpoint.
@@ -30,9 +30,9 @@ class FeatureCache(data.Dataset[Batch]):
             if path.exists():
                 continue
             batch = batches[number]
-            pixels = as_channels_first(batch.pop("pixels")).to(encoder.mean.device)
+            pixels = as_channels_first(batch["pixels"]).to(encoder.mean.device)
             for stage, features in enumerate(encoder(pixels)):
-                batch[f"encoded_{stage}"] = features.half().contiguous().cpu()
+                batch[f"encoded_{stage}"] = features.permute(0, 2, 3, 1).half().contiguous().cpu()
             with atomically(path) as partial:
                 save_file(batch, partial)
 
@@ -40,5 +40,7 @@ class FeatureCache(data.Dataset[Batch]):
         return load_file(self._paths[number % len(self._paths)])
 
 
-def cached_features(batch: Batch, stages: int) -> list[Tensor]:
-    return [batch[f"encoded_{stage}"].float() for stage in range(stages)]
+def cached_features(batch: Batch) -> list[Tensor]:
+    """None at all, for a batch that is not from the cache."""
+    stages = range(sum(name.startswith("encoded_") for name in batch))
+    return [batch[f"encoded_{stage}"].permute(0, 3, 1, 2).float() for stage in stages]

@@ -8,32 +8,45 @@ from numpy.random import Generator
 
 from ldu_perception.arrays import Array, Rgb, Size
 from ldu_perception.datasets import Dataset
-from ldu_training.data.cutouts import Cutout, familiar_cutouts, read_archive, unknown_cutout
+from ldu_training.data.cutouts import Cutout, familiar_cutouts, read_archive
+from ldu_training.data.outliers import Outliers
 from ldu_training.data.points import Points
 from ldu_training.data.teacher import Teacher
 from ldu_training.recipe import PasteSpec, expand_path
 
 # However small a cutout is, it gets this share of each target's points.
-MIN_SHARES = {"labels": 0.01, "depth": 0.0, "teacher": 0.05}
+MIN_SHARES = {"labels": 0.01, "depth": 0.0, "teacher": 0.05, "unknown": 0.02}
+MOST_UNKNOWN_PER_VIEW = 3
+UNKNOWN_EXPOSURE = 115.0
+SHADOW_SHARE = 0.7
 FOOTPRINT = 0.06  # how near to its foot, in `Points` positions, a cutout's depth is read
 
 
 class Paster:
     def __init__(
-        self, spec: PasteSpec, datasets: Sequence[Dataset], classes: Sequence[str], teacher: Teacher
+        self,
+        spec: PasteSpec,
+        datasets: Sequence[Dataset],
+        classes: Sequence[str],
+        teacher: Teacher | None,
     ) -> None:
-        self._spec, self._unknown_feature = spec, teacher.unknown
-        self._photos = read_archive(expand_path(spec.archive), spec.folders) if spec.archive else []
+        self._spec, self._unknown_feature = spec, teacher.unknown if teacher else None
+        photos = read_archive(expand_path(spec.archive), spec.folders) if spec.archive else []
+        self._outliers = Outliers(photos)
         self._pools = familiar_cutouts(datasets, spec.familiar, classes, teacher)
 
     def __call__(self, rng: Generator, rgb: Rgb, targets: dict[str, Points]) -> None:
         """Changes `rgb` and `targets` in place."""
-        # A car of the wrong size for its place would unteach depth.
-        for _ in range(rng.integers(3) if self._pools and "depth" not in targets else 0):
+        for _ in range(
+            rng.integers(3) if self._pools and targets.keys() - {"depth", "teacher"} else 0
+        ):
             pool = self._pools[rng.integers(len(self._pools))]
             paste(rng, _varied(rng, pool[rng.integers(len(pool))]), rgb, targets)
-        if rng.random() < self._spec.unknown_share:
-            paste(rng, unknown_cutout(rng, rgb, self._photos, self._unknown_feature), rgb, targets)
+        for _ in range(MOST_UNKNOWN_PER_VIEW):
+            if rng.random() >= self._spec.unknown_share:
+                break
+            fill, mask = self._outliers.draw(rng, rgb)
+            paste(rng, Cutout(fill, mask, UNKNOWN_EXPOSURE, self._unknown_feature), rgb, targets)
 
 
 def _varied(rng: Generator, cutout: Cutout) -> Cutout:
@@ -53,6 +66,8 @@ def paste(rng: Generator, cutout: Cutout, rgb: Rgb, targets: dict[str, Points]) 
     cells = np.flatnonzero(cover > 127)
     if not 0 < len(cells) < cover.size / 2:
         return
+    if rng.random() < SHADOW_SHARE:
+        _cast_shadow(rng, cutout.mask, corner, rgb)
     exposed = cv2.convertScaleAbs(cutout.rgb, alpha=(cv2.mean(rgb)[1] / cutout.exposure) ** 0.6)
     layer = cv2.warpAffine(exposed, move, size, borderMode=cv2.BORDER_REPLICATE)
     weight = cover.astype(np.float32) / 255
@@ -68,11 +83,23 @@ def paste(rng: Generator, cutout: Cutout, rgb: Rgb, targets: dict[str, Points]) 
             count = max(int(hidden.sum()), int(MIN_SHARES[name] * len(values)))
             spots = surface.pick(rng, count).positions
             parts.append(Points(spots, np.broadcast_to(value, (count, *values.shape[1:]))))
-        targets[name] = Points(*map(np.concatenate, zip(*parts, strict=True)))
+        targets[name] = Points.join(parts)
+
+
+def _cast_shadow(rng: Generator, mask: Array, corner: Array, rgb: Rgb) -> None:
+    lean, length, height = rng.uniform(-1, 1), rng.uniform(-0.1, 0.3), len(mask)
+    flatten = [[1, lean, -lean * height], [0, length, (0.98 - length) * height]]
+    shadow = cv2.warpAffine(mask, flatten + np.outer(corner, [0, 0, 1]), Size.of(rgb))
+    light = 255 - rng.uniform(0.3, 0.7) * cv2.blur(shadow, (int(rng.integers(3, 10)),) * 2)
+    cv2.multiply(rgb, cv2.cvtColor(light.astype(np.uint8), cv2.COLOR_GRAY2RGB), rgb, 1 / 255)
 
 
 def _value(name: str, cutout: Cutout, target: Points, foot: Array) -> Array | None:
+    if name == "unknown":
+        return np.array(cutout.allowed is None)
     if name == "depth":
+        if cutout.allowed is not None:
+            return None  # a car of the wrong size for its place would unteach depth
         underfoot = target.values[(abs(target.positions - foot) < FOOTPRINT).all(1)]
         return np.asarray(np.median(underfoot)) if len(underfoot) else None
     return cutout.allowed if name == "labels" else cutout.feature

@@ -4,6 +4,7 @@ A sparse laser scan survives any zoom that way, and a loss at a few thousand poi
 fraction of one at every pixel.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,10 @@ class Points(NamedTuple):
         rows, columns = np.divmod(cells, grid.shape[1])
         positions = (np.column_stack([columns, rows]) + 0.5) * 2 / Size.of(grid) - 1
         return cls(positions.astype(np.float32), grid[rows, columns])
+
+    @classmethod
+    def join(cls, parts: Sequence["Points"]) -> "Points":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def pick(self, rng: Generator, count: int, odds: Array | None = None) -> "Points":
         """Exactly `count`, with repeats only for odds or for lack of points; of none, none."""

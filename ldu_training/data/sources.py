@@ -12,7 +12,7 @@ from ldu_training.recipe import DatasetSpec, Recipe, expand_path
 
 def open_sources(recipe: Recipe, specs: Sequence[DatasetSpec]) -> list[Dataset]:
     """Open the datasets, and check that together they label what the recipe's heads need."""
-    datasets = [_open(spec) for spec in specs]
+    datasets = [_open(spec, recipe.class_names) for spec in specs]
     names = ", ".join(spec.layout for spec in specs)
     if recipe.depth and not any(dataset.has_depth for dataset in datasets):
         raise LduError(f"None of {names} has depth. Add a dataset that has, or set `depth: null`.")
@@ -27,8 +27,8 @@ def open_sources(recipe: Recipe, specs: Sequence[DatasetSpec]) -> list[Dataset]:
     return datasets
 
 
-def _open(spec: DatasetSpec) -> Dataset:
+def _open(spec: DatasetSpec, classes: Sequence[str]) -> Dataset:
     if spec.layout == "generated":
         return GeneratedScenes(spec.split)
     layout = KittiStereo if spec.layout == "kitti_stereo" else LAYOUTS[spec.layout]
-    return layout(expand_path(spec.path), spec.split)
+    return layout(expand_path(spec.path), spec.split, classes)

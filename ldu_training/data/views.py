@@ -74,3 +74,9 @@ def recolor(rng: Generator, rgb: Rgb) -> Rgb:
         noise = rng.integers(-spread, spread + 1, rgb.shape, np.int16)
         rgb = cv2.add(rgb, noise, dtype=cv2.CV_8U)
     return rgb
+
+
+def tint(rng: Generator, rgb: Rgb) -> Rgb:
+    """Colours that no training street has: red earth or yellow lines are no unknown objects."""
+    chroma = np.eye(3) - 1 / 3
+    return cv2.transform(rgb, np.diag(rng.normal(1, 0.1, 3)) + rng.normal(0, 0.75, (3, 3)) @ chroma)

@@ -7,6 +7,7 @@ import timm
 import torch
 from timm.models._features import FeatureGetterNet
 from torch import Tensor, nn
+from torch.nn import functional
 
 from ldu_perception.errors import LduError
 
@@ -17,7 +18,16 @@ class Encoder(nn.Module):
     mean: Tensor
     gain: Tensor
 
-    def __init__(self, name: str, *, pretrained: bool, frozen: bool, stages: list[int]) -> None:
+    def __init__(
+        self,
+        name: str,
+        *,
+        pretrained: bool,
+        frozen: bool,
+        stages: list[int],
+        token_stride: int | None = None,
+    ) -> None:
+        """With `token_stride`, a transformer sees the picture scaled to make that its stride."""
         super().__init__()
         try:
             statistics = timm.get_pretrained_cfg(name) if timm.is_model(name) else None
@@ -29,15 +39,20 @@ class Encoder(nn.Module):
             # Built by hand to keep the final norm: raw tokens have a few huge channels.
             transformer = timm.create_model(name, pretrained=pretrained, dynamic_img_size=True)
             self.model: Any = FeatureGetterNet(transformer, tuple(stages), norm=True)
+        elif token_stride:
+            raise LduError(f"{name} is not a vision transformer. Remove encoder.detail.")
         else:
             self.model = timm.create_model(
                 name, pretrained=pretrained, features_only=True, out_indices=stages
             )
         self.channels: list[int] = self.model.feature_info.channels()
         self.strides: list[int] = self.model.feature_info.reduction()
+        self._patch = self.strides[-1]
+        if token_stride:
+            self.strides = [token_stride] * len(stages)
         self.register_buffer("mean", 255 * _per_channel(statistics.mean), persistent=False)
         self.register_buffer("gain", 1 / 255 / _per_channel(statistics.std), persistent=False)
-        self.frozen = frozen
+        self.name, self.frozen = name, frozen
         self.requires_grad_(not frozen).train()
 
     def train(self, mode: bool = True) -> "Encoder":
@@ -45,6 +60,9 @@ class Encoder(nn.Module):
         return super().train(mode and not self.frozen)
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
+        if self._patch != self.strides[-1]:
+            size = [side // self.strides[-1] * self._patch for side in pixels.shape[2:]]
+            pixels = functional.interpolate(pixels, size, mode="bilinear")
         return list(self.model((pixels - self.mean) * self.gain))
 
 

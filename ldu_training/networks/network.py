@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from ldu_perception.errors import LduError
 from ldu_training.ldu import LduHead, LduOutput
 from ldu_training.networks.decoder import Decoder, conv_norm
+from ldu_training.networks.detail import TOKEN_STRIDE, DetailPyramid
 from ldu_training.networks.encoder import Encoder
 from ldu_training.networks.horizon import HorizonCue
 from ldu_training.recipe import DepthSpec, Recipe
@@ -24,6 +25,7 @@ class Outputs(NamedTuple):
     depth: LduOutput | None  # the logarithm of depth at the canonical focal length
     horizon_row: Tensor | None
     features: Tensor  # what novelty is measured in
+    levels: list[tuple[Tensor, Tensor]]  # what the decoder took and gave, finest first
 
 
 class DenseHead(nn.Module):
@@ -63,16 +65,23 @@ class LduNetwork(nn.Module):
         super().__init__()
         spec, channels = recipe.encoder, recipe.decoder_channels
         self.encoder = Encoder(
-            spec.name, pretrained=pretrained, frozen=spec.frozen, stages=spec.stages
+            spec.name,
+            pretrained=pretrained,
+            frozen=spec.frozen,
+            stages=spec.stages,
+            token_stride=TOKEN_STRIDE if spec.detail else None,
         )
-        self.strides = strides = self.encoder.strides
+        self.detail = DetailPyramid(self.encoder.channels, spec.detail) if spec.detail else None
+        pyramid = self.detail or self.encoder
+        self.strides = strides = list(pyramid.strides)
         for size in (*recipe.shapes, *recipe.data.crops):
             if size.width % strides[-1] or size.height % strides[-1]:
                 raise LduError(
                     f"The size {size} does not fit {spec.name}. "
                     f"Make `shapes` and `data.crops` multiples of {strides[-1]}."
                 )
-        self.decoder = Decoder(self.encoder.channels, channels, strides)
+        self.decoder = Decoder(pyramid.channels, channels, strides)
+        self.level_channels = [sum(pair) for pair in zip(pyramid.channels, channels, strict=True)]
         self.semantics = (
             DenseHead(channels[0], len(recipe.classes), recipe.semantics.prototypes, gain=3)
             if recipe.semantics
@@ -88,20 +97,22 @@ class LduNetwork(nn.Module):
             if recipe.teacher
             else None
         )
-        self.feature_stride = strides[-2] if recipe.teacher else strides[-1]
+        self.feature_stride = strides[-2] if recipe.teacher else self.encoder.strides[-1]
         self.feature_channels = (
             recipe.teacher.channels if recipe.teacher else self.encoder.channels[-1]
         )
 
     def forward(self, pixels: Tensor) -> Outputs:
-        return self.decode(self.encoder(pixels))
+        return self.decode(pixels, self.encoder(pixels))
 
-    def decode(self, encoded: Sequence[Tensor]) -> Outputs:
-        pyramid = self.decoder(encoded)
+    def decode(self, pixels: Tensor, encoded: Sequence[Tensor]) -> Outputs:
+        inputs = self.detail(pixels, encoded) if self.detail else encoded
+        pyramid = self.decoder(inputs)
         depth, horizon_row = self.depth(pyramid) if self.depth else (None, None)
         return Outputs(
             semantics=self.semantics(pyramid[0]) if self.semantics else None,
             depth=depth,
             horizon_row=horizon_row,
             features=self.student(pyramid[-2]) if self.student else encoded[-1],
+            levels=list(zip(inputs, pyramid, strict=True)),
         )

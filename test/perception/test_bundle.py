@@ -9,15 +9,37 @@ import pytest
 
 from ldu_perception import LduError, Perceiver
 from ldu_perception.backends.onnx_runtime import OnnxRuntimeBackend
-from ldu_perception.bundle import HASHED_FILES, MANIFEST, WEIGHTS, Bundle
+from ldu_perception.backends.parity import differing_shares
+from ldu_perception.bundle import (
+    BUNDLED_MODELS,
+    CALIBRATION,
+    FORMAT_VERSION,
+    GRAPH,
+    MANIFEST,
+    WEIGHTS,
+    Bundle,
+)
 
 
-def test_the_bundled_model_is_small_and_names_its_terms(fast):
-    assert sum(path.stat().st_size for path in fast.folder.iterdir()) < 12e6
-    assert any("CC BY-NC" in terms for terms in fast.manifest.data_terms)
+def test_the_bundled_models_are_small_and_name_their_terms(fast, accurate):
+    assert sum(path.stat().st_size for path in BUNDLED_MODELS.glob("*/*")) < 25e6
+    assert sum(path.stat().st_size for path in accurate.folder.iterdir()) < 8e6
+    for bundle in (fast, accurate):
+        assert any("CC BY-NC" in terms for terms in bundle.manifest.data_terms)
 
 
-@pytest.mark.parametrize("name", HASHED_FILES)
+def test_a_bundle_of_format_1_gives_what_it_gave(checkout, tmp_path):
+    stored = checkout / "test/stored/format_1"
+    Bundle.load(stored / "bundle").write(tmp_path)
+    expected = dict(np.load(stored / "maps.npz"))
+    rgb = expected.pop("rgb")
+    for folder in (stored / "bundle", tmp_path):
+        perceiver = Perceiver.load(folder, backend="onnxruntime")
+        assert perceiver.ood_threshold == 0.5
+        assert max(differing_shares(expected, perceiver(rgb, focal_px=50).maps).values()) < 0.01
+
+
+@pytest.mark.parametrize("name", [GRAPH, WEIGHTS, CALIBRATION])
 def test_a_damaged_or_missing_file_is_named(fast_copy, name):
     path = fast_copy / name
     path.write_bytes(path.read_bytes()[:-1])
@@ -29,8 +51,10 @@ def test_a_damaged_or_missing_file_is_named(fast_copy, name):
 
 
 def test_a_newer_format_is_refused_whatever_its_keys(fast_copy):
-    (fast_copy / MANIFEST).write_text('{"format_version": 2, "networks": []}')
-    with pytest.raises(LduError, match=r"format 2.*Upgrade"):
+    (fast_copy / MANIFEST).write_text(
+        json.dumps({"format_version": FORMAT_VERSION + 1, "nets": []})
+    )
+    with pytest.raises(LduError, match=rf"format {FORMAT_VERSION + 1}.*Upgrade"):
         Bundle.load(fast_copy)
 
 
@@ -74,4 +98,4 @@ def test_prototypes_are_data_that_need_no_new_graph(fast, perceiver, drive):
     after = Perceiver(OnnxRuntimeBackend(forgetful))(drive[0].rgb).ood_score
     assert forgetful.model_hash == fast.model_hash
     assert np.all(after >= before - 1e-5)
-    assert after.mean() > before.mean() + 0.1
+    assert after.mean() > 1.5 * before.mean()

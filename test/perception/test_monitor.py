@@ -1,14 +1,19 @@
 import numpy as np
 import pytest
 
-from ldu_perception import Level, Monitor, Perception, Region
+from ldu_perception import LduError, Level, Monitor, Perception, Region
 from ldu_perception.arrays import Size
+from ldu_perception.lens import Lens
+from ldu_perception.visibility import Visibility
 
 OBJECT = Region((1, 2, 3, 4), 0.9, 12.0)
 
 
-def result(regions=(), unfamiliar_share=0.0, contrast=50.0):
-    return Perception(Size(8, 8), np.zeros((4, 4)), list(regions), unfamiliar_share, contrast)
+def result(regions=(), unfamiliar_share=0.0, visibility=Visibility.CLEAR, focal_px=500.0):
+    scores = np.zeros((4, 4))
+    return Perception(
+        Size(1001, 500), focal_px, scores, list(regions), unfamiliar_share, visibility
+    )
 
 
 @pytest.mark.parametrize(
@@ -35,8 +40,46 @@ def test_an_object_with_no_distance_still_warns():
 
 @pytest.mark.parametrize(
     ("fault", "reason"),
-    [({"contrast": 1}, "blinded"), ({"unfamiliar_share": 0.8}, "unfamiliar_view")],
+    [
+        ({"visibility": Visibility.BLINDED}, "blinded"),
+        ({"visibility": Visibility.FOGGED}, "low_visibility"),
+        ({"unfamiliar_share": 0.8}, "unfamiliar_view"),
+        ({"unfamiliar_share": None}, "uncalibrated"),
+    ],
 )
 def test_an_untrusted_view_is_an_error_at_once(fault, reason):
     alert = Monitor().update(result(**fault))
     assert (alert.level, alert.reason) == (Level.ERROR, reason)
+
+
+@pytest.mark.parametrize(
+    ("columns", "distance_m", "level"),
+    [
+        ((480, 520), 20, Level.WARN),
+        ((480, 520), 34, Level.WARN),  # past the range, but depth may be that wrong
+        ((480, 520), 45, Level.OK),
+        ((580, 900), 10, Level.WARN),  # its edge is 1.6 m aside
+        ((580, 900), 25, Level.OK),
+        ((0, 300), 10, Level.OK),
+        ((0, 1001), 25, Level.WARN),
+        ((0, 10), None, Level.WARN),
+    ],
+)
+def test_only_what_may_be_in_the_corridor_and_the_range_warns(columns, distance_m, level):
+    region = Region((columns[0], 300, columns[1], 400), 0.9, distance_m)
+    monitor = Monitor(debounce=False, corridor_m=4, range_m=30)
+    assert monitor.update(result([region])).level == level
+
+
+def test_the_corridor_follows_the_principal_point():
+    seen, lens = result([Region((180, 300, 220, 400), 0.9, 20)]), Lens.pinhole(Size(1001, 500), 500)
+    monitor = Monitor(debounce=False, corridor_m=4)
+    assert monitor.update(seen, lens).level == Level.OK
+    lens.k[0, 2] = 200
+    assert monitor.update(seen, lens).level == Level.WARN
+
+
+@pytest.mark.parametrize("metres", [0, -3, np.nan])
+def test_a_zone_that_would_hold_nothing_is_refused(metres):
+    with pytest.raises(LduError, match="range_m is a positive"):
+        Monitor(range_m=metres)

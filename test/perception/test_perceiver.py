@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from ldu_perception import LduError, Level, Monitor, Perceiver
+from ldu_perception import LduError, Perceiver
 from ldu_perception.backends.onnx_runtime import OnnxRuntimeBackend
 from ldu_perception.classes import IGNORED
 
@@ -21,7 +21,8 @@ def test_any_size_gives_every_map(perceiver, drive, size):
         assert values.dtype == result.maps[name].dtype
 
 
-def test_the_generated_street_is_seen_as_it_is(perceiver, drive):
+def test_the_generated_street_is_seen_as_it_is(each_perceiver, drive):
+    perceiver = each_perceiver
     sample = drive[20]
     result = perceiver(sample.rgb, focal_px=sample.focal_px).resized_to_input()
     assert (result.semantic == sample.labels).mean() > 0.92
@@ -30,7 +31,8 @@ def test_the_generated_street_is_seen_as_it_is(perceiver, drive):
     assert np.nanmedian(abs(result.depth[near] / sample.depth[near] - 1)) < 0.1
 
 
-def test_the_obstacle_is_boxed_at_its_distance(perceiver, drive):
+def test_the_obstacle_is_boxed_at_its_distance(each_perceiver, drive):
+    perceiver = each_perceiver
     sample = drive[75]
     (region,) = perceiver(sample.rgb, focal_px=sample.focal_px).regions
     x, y, width, height = cv2.boundingRect(np.uint8(sample.labels == IGNORED))
@@ -38,7 +40,8 @@ def test_the_obstacle_is_boxed_at_its_distance(perceiver, drive):
     assert region.distance_m == pytest.approx(drive.obstacle_distance_m(75), rel=0.2)
 
 
-def test_no_label_is_trusted_on_the_obstacle(perceiver, drive):
+def test_no_label_is_trusted_on_the_obstacle(each_perceiver, drive):
+    perceiver = each_perceiver
     sample = drive[79]
     confidence = perceiver(sample.rgb).resized_to_input().confidence
     assert np.median(confidence[sample.labels == IGNORED]) < 0.5 < 0.9 < np.median(confidence)
@@ -67,11 +70,13 @@ def test_a_strided_read_only_frame_is_like_a_plain_one(perceiver, drive):
     assert np.array_equal(perceiver(view).semantic, perceiver(rgb).semantic)
 
 
-@pytest.mark.parametrize("level", [0, 128, 255, "noise"])
-def test_a_blind_camera_is_never_ok(perceiver, level):
-    noise = np.random.default_rng(0).integers(256, size=(360, 640, 3), dtype=np.uint8)
-    rgb = noise if level == "noise" else np.full_like(noise, level)
-    assert Monitor().update(perceiver(rgb)).level == Level.ERROR
+def test_the_papers_plain_score_can_be_chosen(perceiver, drive):
+    plain = Perceiver.load("fast", score="ldu")(drive[79].rgb)
+    learned = perceiver(drive[79].rgb)
+    assert np.array_equal(plain.semantic, learned.semantic)
+    assert np.corrcoef(plain.ood_score.ravel(), learned.ood_score.ravel())[0, 1] < 0.9
+    with pytest.raises(LduError, match=r"no score 'gunc'.*ldu"):
+        Perceiver.load("fast", score="gunc")
 
 
 @pytest.mark.parametrize(
@@ -91,7 +96,7 @@ def test_a_wrong_focal_length_is_refused(perceiver, drive, focal_px):
 
 
 def test_scores_that_are_not_finite_never_pass_as_familiar(fast, drive):
-    broken = replace(fast.calibration, ood_curve=np.array([np.nan, 0]))
+    broken = replace(fast.calibration, ood_curve=np.nan * fast.calibration.ood_curve)
     perceiver = Perceiver(OnnxRuntimeBackend(replace(fast, calibration=broken)))
     with pytest.raises(LduError, match="not finite"):
         perceiver(drive[0].rgb)
@@ -101,7 +106,8 @@ def test_the_runtime_imports_neither_torch_nor_ros():
     script = """
 import sys, numpy
 from ldu_perception import Perceiver
-Perceiver.load("fast")(numpy.zeros((9, 16, 3), "uint8"))
+for model in ("fast", "accurate"):
+    Perceiver.load(model)(numpy.zeros((9, 16, 3), "uint8"))
 assert not {"torch", "rclpy", "ldu_training"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -21,7 +21,14 @@ def recipe_file(small_data, tmp_path_factory):
         "decoder_channels": [16, 16, 16, 16],
         "semantics": {"prototypes": 16},
         "depth": {"prototypes": 8, "channels": [8, 8, 8, 8]},
-        "novelty": {"prototypes": 8, "capacity": 16},
+        "novelty": {
+            "prototypes": 8,
+            "capacity": 16,
+            "false_alarms": 0.1,
+            "channels": [8, 8],
+            "batches": 8,
+            "steps": 30,
+        },
         "data": {
             "train": sources("train"),
             "validation": sources("val"),

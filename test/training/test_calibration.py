@@ -2,18 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from ldu_training.calibration import conformal_quantile, fit_logistic, highest_region
-
-
-def test_the_conformal_rank():
-    assert conformal_quantile(range(1, 100), 0.05) == 95
-    assert conformal_quantile([3, 1, 2], 0.05) == 3
-
-
-def test_a_speck_does_not_set_the_threshold():
-    scores = np.zeros((100, 200), np.float32)
-    scores[:10, :10], scores[50, 50] = 0.6, 1
-    assert highest_region(scores) == pytest.approx(0.6, abs=1e-3)
+from ldu_training.calibration import fit_logistic
 
 
 def test_a_known_curve_is_recovered():

@@ -1,16 +1,21 @@
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
-from ldu_perception import LduError
+from ldu_perception import LduError, Perceiver
 from ldu_training.checkpoint import FILE_NAME, Checkpoint
+from ldu_training.export import export
+from ldu_training.recipe import load_recipe
+from ldu_training.train import train
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ({"ldu_format_version": 2}, "format 2"),
+        ({"ldu_format_version": 99}, "format 99"),
         ({"state_dict": {}}, "did not write it"),
         ({"ldu_format_version": 1, "code": Path.cwd}, "did not write it"),
     ],
@@ -25,3 +30,15 @@ def test_a_cut_file_is_named(trained, tmp_path):
     (tmp_path / FILE_NAME).write_bytes((trained / FILE_NAME).read_bytes()[:5000])
     with pytest.raises(LduError, match=f"{FILE_NAME} is damaged"):
         Checkpoint.load(tmp_path)
+
+
+def test_a_run_of_format_1_opens_resumes_and_exports(checkout, tmp_path):
+    stored = checkout / "test/stored/format_1"
+    shutil.copy(stored / FILE_NAME, tmp_path)
+    resumed = train(load_recipe(stored / "recipe.yaml"), tmp_path)
+    quick = ["novelty.batches=2", "novelty.steps=20"]
+    bundle = export(Checkpoint.load(resumed, quick), tmp_path / "bundle")
+    expected = dict(np.load(stored / "maps.npz"))
+    result = Perceiver.load(bundle.folder)(expected["rgb"], focal_px=50)
+    assert (result.semantic == expected["semantic"]).mean() > 0.99
+    assert np.nanmedian(abs(result.depth - expected["depth"])) < 0.01

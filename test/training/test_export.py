@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from ldu_perception import LduError, Monitor, Perceiver
+from ldu_perception import LduError, Level, Monitor, Perceiver
 from ldu_perception.backends.engine_builder import EngineBuilder
 from ldu_perception.backends.graphs import fp16_graph
 from ldu_perception.bundle import WEIGHTS
@@ -30,8 +30,8 @@ def exported(ldu, trained, tmp_path_factory):
 def test_weights_are_half_precision_under_their_pytorch_names(trained, exported):
     weights, stored = Checkpoint.load(trained).weights, load_file(exported / WEIGHTS)
     assert "semantics.ldu.dm.prototypes" in stored
-    for name, values in stored.items():
-        np.testing.assert_array_equal(values, weights[name].half().numpy(), strict=True)
+    for name in (name for name in stored if not name.startswith("outliers.")):
+        np.testing.assert_array_equal(stored[name], weights[name].half().numpy(), strict=True)
 
 
 def test_the_bundle_keeps_its_accuracy_and_is_calibrated(exported, small_data):
@@ -50,9 +50,13 @@ def test_the_bundle_keeps_its_accuracy_and_is_calibrated(exported, small_data):
     ("overrides", "maps"),
     [
         ((*FROZEN_TRANSFORMER, "depth=null"), ["ood_score", "semantic", "confidence"]),
+        (
+            ("encoder={name: test_vit, pretrained: false, stages: [2, 5], detail: [8, 8]}",),
+            ["ood_score", "semantic", "confidence", "depth", "depth_confidence"],
+        ),
         (("semantics=null", "depth.loss=silog"), ["ood_score", "depth", "depth_confidence"]),
     ],
-    ids=["transformer without depth", "no semantics"],
+    ids=["transformer without depth", "with detail", "no semantics"],
 )
 def test_other_networks_export_run_and_build(recipe_with, drive, tmp_path, overrides, maps):
     run = train(recipe_with(*overrides, "schedule.epochs=1"), tmp_path / "run")
@@ -74,3 +78,10 @@ def test_a_bundle_that_differs_from_pytorch_is_not_written(trained, tmp_path, mo
     with pytest.raises(LduError, match="differs from PyTorch"):
         exporting.export(Checkpoint.load(trained), tmp_path / "bundle")
     assert not (tmp_path / "bundle").exists()
+
+
+def test_too_few_validation_frames_set_no_threshold(ldu, trained, drive, tmp_path):
+    done = ldu("export", trained, "--out", tmp_path, "--set", "novelty.false_alarms=0.01")
+    assert "no threshold" in done.stdout
+    alert = Monitor().update(Perceiver.load(tmp_path)(drive[0].rgb))
+    assert (alert.level, alert.reason) == (Level.ERROR, "uncalibrated")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ldu_training.data.cutouts import Cutout, read_archive, unknown_cutout
+from ldu_training.data.cutouts import Cutout, read_archive
 from ldu_training.data.pasting import paste
 from ldu_training.data.points import Points
 
@@ -16,6 +16,7 @@ def test_targets_follow_what_is_now_seen(allowed):
         "labels": np.tile([True, False], (100, 200, 1)),
         "depth": np.tile(np.arange(100.0)[:, None], (1, 200)),
         "teacher": np.zeros((100, 200, 2)),
+        "unknown": np.zeros((100, 200), bool),
     }
     targets = {name: Points.of(grid, np.arange(20_000)) for name, grid in grids.items()}
     paste(rng, Cutout(RED, SOLID, 100, np.ones(2), allowed), rgb, targets)
@@ -25,17 +26,10 @@ def test_targets_follow_what_is_now_seen(allowed):
         return targets[name].values[rgb[rows, columns, 1] < 20]
 
     foot = np.nonzero(rgb[..., 1] < 20)[0].max()
-    assert np.unique(on_object("depth")) == pytest.approx([foot], abs=2)
+    assert np.unique(on_object("depth")) == pytest.approx([foot] if allowed is None else [], abs=2)
+    assert np.unique(on_object("unknown")).tolist() == [allowed is None]
     assert np.unique(on_object("teacher")).tolist() == [1]
     assert np.unique(on_object("labels"), axis=0).tolist() == ([] if allowed is None else [[0, 1]])
-
-
-def test_unknown_cutouts_are_whole_pictures_with_an_outline(drive):
-    rng, street = np.random.default_rng(0), drive[0].rgb
-    for _ in range(60):
-        cutout = unknown_cutout(rng, street, [RED], np.ones(2))
-        assert cutout.rgb.shape == (*cutout.mask.shape, 3)
-        assert 0.05 < (cutout.mask > 0).mean() < 1
 
 
 def test_only_the_named_folders_of_an_archive_are_read(real_data):

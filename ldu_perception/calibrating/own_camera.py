@@ -1,0 +1,83 @@
+"""Adapts a bundle to the user's camera, from unlabelled footage of ordinary driving."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from ldu_perception.arrays import Array
+from ldu_perception.backends import open_backend
+from ldu_perception.bundle import Bundle
+from ldu_perception.calibrating.sampling import moments
+from ldu_perception.calibrating.stretches import Plan, Timeline
+from ldu_perception.calibrating.survey import Findings, Survey
+from ldu_perception.calibrating.threshold import THRESHOLD, conformal_quantile, highest_region
+from ldu_perception.errors import LduError
+from ldu_perception.io.footage import Footage
+from ldu_perception.mask import Mask
+from ldu_perception.perceiver import Perceiver
+
+
+class Adaptation(NamedTuple):
+    bundle: Bundle
+    findings: Findings
+    summary: str
+
+
+def adapt(
+    bundle: Bundle,
+    footage: Footage,
+    *,
+    false_alarms: float | None = None,
+    excluded: Sequence[tuple[float, float]] = (),
+    mask: Mask | None = None,
+    backend: str = "auto",
+) -> Adaptation:
+    """One pass: the first stretch gives prototypes, and the second is scored with them."""
+    if footage.length is None:
+        raise LduError("The video does not state its length. Save it as MP4.")
+    timeline = Timeline(footage.length / footage.fps, excluded)
+    plan = Plan.of(timeline.duration_s, false_alarms)
+    survey, remaining, first_scored = Survey(bundle, mask), moments(footage, timeline, plan), []
+    for moment in remaining:
+        if moment.stretch != plan.fit:
+            first_scored.append(moment)
+            break
+        survey.add(moment.time_s, moment.rgb)
+    findings = survey.findings(plan.fit.spacing_s)
+    # The other scores' thresholds are not for this camera.
+    prototypes = np.vstack([bundle.calibration.prototypes, findings.prototypes])
+    calibration = replace(bundle.calibration, prototypes=prototypes, scores={})
+    perceiver = Perceiver(open_backend(backend, replace(bundle, calibration=calibration)), mask)
+    peaks = [
+        highest_region(_log_odds(perceiver(moment.rgb).ood_score))
+        for moment in chain(first_scored, remaining)
+    ]
+    perceiver.close()
+
+    summary = f"Added {len(findings.prototypes)} prototypes from {len(survey)} frames. "
+    if len(peaks) >= plan.frames_needed:
+        curve = calibration.ood_curve.copy()
+        curve[-1] -= conformal_quantile(peaks, plan.false_alarms)
+        calibration = replace(calibration, ood_curve=curve, ood_threshold=THRESHOLD)
+        summary += f"Set the threshold on {len(peaks)} others, for {plan.false_alarms * 100:g}%."
+    elif false_alarms is None:
+        kept = "Kept the model's threshold"
+        if calibration.ood_threshold is None:
+            kept = "The model still has no threshold, and never reports OK"
+        summary += f"{kept}: the footage is too short. "
+        summary += f"A new threshold needs {plan.seconds_needed:.0f} s of driving."
+    else:
+        raise LduError(
+            f"--false-alarms {false_alarms:g} needs {plan.frames_needed} frames of a clear, moving "
+            f"view, a second apart, and the footage's later part has {len(peaks)}. Record more, or "
+            "ask for a higher rate."
+        )
+    return Adaptation(replace(bundle, calibration=calibration), findings, summary)
+
+
+def _log_odds(scores: Array) -> Array:
+    clipped = scores.astype(np.float64).clip(1e-7, 1 - 1e-7)
+    return np.asarray(np.log(clipped / (1 - clipped)))

@@ -1,0 +1,33 @@
+"""The alert's threshold, as a conformal quantile of what ordinary frames reach."""
+
+import math
+from collections.abc import Sequence
+
+from ldu_perception.arrays import Array, Size
+from ldu_perception.regions import find_regions
+
+# Every curve is shifted to give this at the threshold.
+THRESHOLD = 0.5
+
+
+def highest_region(scores: Array) -> float:
+    """The lowest threshold at which the map has no region."""
+    low, high = float(scores.min()), float(scores.max())
+    for _ in range(12):
+        middle = (low + high) / 2
+        if find_regions(scores, middle, Size.of(scores)):
+            low = middle
+        else:
+            high = middle
+    return high
+
+
+def frames_needed(false_alarms: float, *, outliers: int = 0) -> int:
+    """For a quantile that the `outliers` highest frames have no say in."""
+    return math.ceil(round((outliers + 1) / false_alarms, 6)) - 1
+
+
+def conformal_quantile(peaks: Sequence[float], false_alarms: float) -> float:
+    """What a new frame like these exceeds at most that often; with too few frames, the highest."""
+    rank = math.ceil(round((len(peaks) + 1) * (1 - false_alarms), 6))
+    return sorted(peaks)[min(rank, len(peaks)) - 1]

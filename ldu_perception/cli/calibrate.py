@@ -1,0 +1,60 @@
+"""`ldu calibrate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ldu_perception.cli.common import BackendName, MaskFile, Model, Topic
+
+CONTACT_SHEET = "familiar.jpg"
+
+
+def calibrate(
+    source: Annotated[
+        Path, typer.Argument(metavar="INPUT", help="Ordinary driving: a bag, a video or a folder.")
+    ],
+    out: Annotated[Path, typer.Option(help="A new folder for the calibrated bundle.")],
+    model: Model = "fast",
+    false_alarms: Annotated[
+        float | None,
+        typer.Option(help="The share of frames with a region. [default: 0.05, if there is enough]"),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="START-END", help="Seconds to leave out, like 90-95. Repeat it."),
+    ] = None,
+    mask: MaskFile = None,
+    topic: Topic = None,
+    fps: Annotated[
+        float | None,
+        typer.Option(help="The frame rate. [default: the footage's; a folder's is 10]"),
+    ] = None,
+    backend: BackendName = "auto",
+) -> None:
+    """Make your own camera and streets familiar, and set the alert's threshold for them."""
+    from ldu_perception.bundle import Bundle
+    from ldu_perception.calibrating.contact_sheet import contact_sheet
+    from ldu_perception.calibrating.own_camera import adapt
+    from ldu_perception.calibrating.stretches import parse_stretch
+    from ldu_perception.io.folders import new_folder
+    from ldu_perception.io.footage import open_footage
+    from ldu_perception.io.images import write_image
+    from ldu_perception.mask import Mask
+
+    footage = open_footage(source, topic)
+    with new_folder(out) as draft:
+        adaptation = adapt(
+            Bundle.load(model),
+            footage if fps is None else footage.at_rate(fps),
+            false_alarms=false_alarms,
+            excluded=[parse_stretch(text) for text in exclude or ()],
+            mask=Mask(mask) if mask else None,
+            backend=backend,
+        )
+        adaptation.bundle.write(draft)
+        write_image(draft / CONTACT_SHEET, contact_sheet(adaptation.findings))
+    typer.echo(adaptation.summary)
+    typer.echo(
+        f"Wrote {out}. Look at {out / CONTACT_SHEET}: no hazard should be among the familiar."
+    )

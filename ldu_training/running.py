@@ -1,0 +1,36 @@
+"""Running a trained network while it is exported."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+from ldu_perception.arrays import Size
+from ldu_perception.camera import nearest_shape, resize
+from ldu_perception.datasets import Dataset, Sample, spread_over
+from ldu_perception.progress import progress
+from ldu_training.networks.encoder import as_channels_first
+from ldu_training.networks.network import LduNetwork, Outputs
+from ldu_training.recipe import Recipe
+
+
+def precision(recipe: Recipe) -> torch.autocast:
+    return torch.autocast("cpu", enabled=recipe.trainer.get("precision") == "bf16-mixed")
+
+
+@torch.no_grad()
+def run(network: LduNetwork, recipe: Recipe, pictures: Tensor) -> Outputs:
+    with precision(recipe):
+        outputs = network.forward(as_channels_first(pictures))
+    levels = [(took.float(), gave.float()) for took, gave in outputs.levels]
+    return outputs._replace(features=outputs.features.float(), levels=levels)
+
+
+def run_over(
+    network: LduNetwork, recipe: Recipe, dataset: Dataset, most: int
+) -> Iterator[tuple[Sample, Outputs, float]]:
+    """Whole frames from all over the dataset, with their outputs and vertical scale."""
+    for sample in progress(spread_over(dataset, most), f"Calibrating on {type(dataset).__name__}"):
+        shape = nearest_shape(recipe.shapes, Size.of(sample.rgb))
+        outputs = run(network, recipe, torch.tensor(resize(sample.rgb, shape))[None])
+        yield sample, outputs, shape.height / sample.rgb.shape[0]
