@@ -14,6 +14,7 @@ from ldu_perception import Monitor, Perceiver
 from ldu_perception.evaluation.ranking import RankingMetrics
 from ldu_perception.io.footage import open_footage
 from ldu_perception.io.images import list_images, read_map, read_rgb
+from ldu_perception.regions import EDGE_SHARE
 
 ANOMALY_ID = 2
 SCORES = ["softmax", "max_logit", "ldu", "novelty", "learned"]
@@ -26,7 +27,7 @@ def in_regions(result, threshold):
     boxed = np.zeros(result.ood_score.shape, bool)
     for x0, y0, x1, y1 in (region.box for region in result.regions):
         boxed[y0:y1, x0:x1] = True
-    return boxed & (result.ood_score > threshold)
+    return boxed & (result.ood_score > EDGE_SHARE * threshold)
 
 
 def road_anomaly(perceiver, paths):

@@ -34,13 +34,14 @@ def main(model="fast"):
     perceiver = Perceiver.load(model, backend="onnxruntime")
     peer = smp.DeepLabV3Plus("resnet50", encoder_weights=None, classes=19).eval()
     peer_input = torch.randn(1, 3, 352, 640)
+    repeats = 1 if model == "accurate" else 20
     peer_times, times = [], {size: [] for size in FRAMES}
     # In turns, so that a busy moment of the machine falls on both.
     for _ in range(ROUNDS):
         peer_times += milliseconds(partial(peer, peer_input), 3)
         for size in FRAMES:
             rgb, focal_px = probe_frame(size)
-            times[size] += milliseconds(partial(perceiver, rgb, focal_px=focal_px), 20)
+            times[size] += milliseconds(partial(perceiver, rgb, focal_px=focal_px), repeats)
     print(f"DeepLabV3+ ResNet-50 at 640x352: {median(peer_times):.0f} ms")
     for size in FRAMES:
         ours = median(times[size])

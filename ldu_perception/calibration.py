@@ -10,6 +10,7 @@ from ldu_perception.errors import LduError
 
 GRAPH_INPUTS = ("prototypes", "ood_curve", "confidence_curve", "depth_confidence_curve")
 SCORE_PREFIX = "ood_curve."
+FORMAT_1_MIN_REGION = 0.002
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Calibration:
     confidence_curve: Array
     depth_confidence_curve: Array
     ood_threshold: float | None  # None if there were too few frames to set it
+    min_region: float = FORMAT_1_MIN_REGION  # the share of the view that must pass it
     scores: dict[str, Array] = field(default_factory=dict)  # curves that `ood_curve` may be
 
     @classmethod
@@ -30,6 +32,7 @@ class Calibration:
         return cls(
             **{name: arrays[name] for name in GRAPH_INPUTS},
             ood_threshold=None if threshold is None else float(threshold),
+            min_region=float(arrays.get("min_region", FORMAT_1_MIN_REGION)),
             scores={
                 name.removeprefix(SCORE_PREFIX): curve
                 for name, curve in sorted(arrays.items())
@@ -38,7 +41,9 @@ class Calibration:
         )
 
     def to_bytes(self) -> bytes:
-        values = {name: getattr(self, name) for name in (*GRAPH_INPUTS, "ood_threshold")}
+        values = {
+            name: getattr(self, name) for name in (*GRAPH_INPUTS, "ood_threshold", "min_region")
+        }
         values |= {SCORE_PREFIX + name: curve for name, curve in self.scores.items()}
         return save(
             {

@@ -69,10 +69,11 @@ class Monitor:
     def update(self, result: Perception, lens: Lens | None = None) -> Alert:
         """Without a `lens`, the corridor runs through the picture's centre."""
         score = float(result.ood_score.max())
+        if fault := _fault(result):
+            self._recent.append([])  # what such a frame shows is no sighting
+            return Alert(Level.ERROR, *fault, score)
         lens = lens or StatedLens(result.focal_px).pinhole_at(result.input_size)
         self._recent.append([region for region in result.regions if self._zone.holds(region, lens)])
-        if fault := _fault(result):
-            return Alert(Level.ERROR, *fault, score)
         sightings = [regions for regions in self._recent if regions]
         if len(sightings) < self._needed:
             return Alert(Level.OK, "familiar", "Nothing unfamiliar", score)

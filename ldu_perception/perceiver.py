@@ -71,7 +71,8 @@ class Perceiver:
             ood_score *= watched
         regions, unfamiliar_share = [], None
         if threshold is not None:
-            regions = find_regions(ood_score, threshold, input_size, maps.get("depth"))
+            min_region = self.backend.calibration.min_region
+            regions = find_regions(ood_score, threshold, min_region, input_size, maps.get("depth"))
             area = ood_score.size if watched is None else np.count_nonzero(watched)
             unfamiliar_share = np.count_nonzero(ood_score > threshold) / area
         return Perception(

@@ -8,32 +8,47 @@ import numpy as np
 
 from ldu_perception.arrays import Array, Size
 
-# Of the view: 43×43 pixels at 1280×720. Smaller specks are mostly false.
-MIN_AREA_SHARE = 0.002
+# Only an object's strangest part passes a strict threshold. Its box reaches to this share of it.
+EDGE_SHARE = 0.6
 
 
 @dataclass(frozen=True)
 class Region:
     box: tuple[int, int, int, int]  # x0, y0, x1, y1 in input pixels; x1 and y1 are just outside
     score: float  # its highest `ood_score`
-    distance_m: float | None  # its median depth, if it has any
+    distance_m: float | None  # the median depth of its core, if that has any
+
+
+def cores(scores: Array, threshold: float, min_share: float) -> Array | None:
+    """True on the connected patches above the threshold that cover that share of the view."""
+    above, min_area = scores > threshold, min_share * scores.size
+    if np.count_nonzero(above) < min_area:
+        return None
+    _, patches, statistics, _ = cv2.connectedComponentsWithStats(above.view(np.uint8))
+    large = statistics[:, cv2.CC_STAT_AREA] >= min_area
+    large[0] = False
+    return np.asarray(large[patches]) if large.any() else None
 
 
 def find_regions(
-    ood_score: Array, threshold: float, input_size: Size, depth: Array | None = None
+    ood_score: Array,
+    threshold: float,
+    min_share: float,
+    input_size: Size,
+    depth: Array | None = None,
 ) -> list[Region]:
-    """The connected patches above the threshold, the highest score first."""
-    unfamiliar = ood_score > threshold
-    min_area = MIN_AREA_SHARE * ood_score.size
-    if np.count_nonzero(unfamiliar) < min_area:
+    """Each core with its surroundings, the highest score first."""
+    core = cores(ood_score, threshold, min_share)
+    if core is None:
         return []
-    _, patches, statistics, _ = cv2.connectedComponentsWithStats(unfamiliar.view(np.uint8))
+    reach = ood_score > EDGE_SHARE * threshold
+    _, patches, statistics, _ = cv2.connectedComponentsWithStats(reach.view(np.uint8))
     scale_x, scale_y = np.divide(input_size, Size.of(ood_score))
     regions = []
-    for patch in 1 + np.flatnonzero(statistics[1:, cv2.CC_STAT_AREA] >= min_area):
+    for patch in np.unique(patches[core]):
         x, y, width, height, _ = statistics[patch]
         window = np.s_[y : y + height, x : x + width]
-        inside = patches[window] == patch
+        inside = (patches[window] == patch) & core[window]
         box = (
             math.floor(x * scale_x),
             math.floor(y * scale_y),

@@ -50,29 +50,34 @@ class Calibrator:
         self, validation: Sequence[Dataset], prototypes: Tensor, familiar: Familiar
     ) -> Calibration:
         network, recipe = self._graph.network, self._recipe
-        labels, depths = [], []
-        scores = {name: _Score(weights) for name, weights in ood_scores(recipe).items()}
+        labels, depths, frames = [], [], 0
+        scores = {
+            name: _Score(weights, recipe.novelty.min_region)
+            for name, weights in ood_scores(recipe).items()
+        }
         for dataset in validation:
-            known = (
-                familiar.prototypes(without=dataset) if recipe.novelty.new_places else prototypes
-            )
+            memories = [prototypes]
+            if recipe.novelty.new_places:
+                memories.append(familiar.prototypes(without=dataset))
             for sample, outputs, scale in run_over(network, recipe, dataset, FRAMES_PER_DATASET):
                 head_cues = cues(outputs)
                 labels += self._label_outcomes(dataset, sample, outputs, head_cues.semantics)
                 depths += self._depth_outcomes(sample, scale, head_cues.depth)
-                with torch.no_grad():
-                    ood_cues = self._graph.ood_cues(outputs, head_cues, known)
-                for score in scores.values():
-                    score.add(self._graph.enlarged(ood_cues)[0].numpy())
+                for known in memories:
+                    with torch.no_grad():
+                        maps = self._graph.enlarged(self._graph.ood_cues(outputs, head_cues, known))
+                    for score in scores.values():
+                        score.add(maps[0].numpy())
+                frames += 1
         rate, plain = recipe.novelty.false_alarms, unfitted(self._interface)
         curves = {name: score.curve(rate) for name, score in scores.items()}
-        frames = len(scores[DEFAULT_SCORE].peaks)
         return Calibration(
             prototypes=prototypes.numpy(),
             ood_curve=curves[DEFAULT_SCORE],
             confidence_curve=fit_logistic(labels) if labels else plain.confidence_curve,
             depth_confidence_curve=_depth_curve(depths) if depths else plain.depth_confidence_curve,
             ood_threshold=THRESHOLD if frames >= frames_needed(rate) else None,
+            min_region=recipe.novelty.min_region,
             scores=curves,
         )
 
@@ -108,18 +113,18 @@ def _at(maps: Tensor, points: Points) -> Tensor:
 class _Score:
     """One way of weighing the cues, and what it gives on ordinary frames."""
 
-    def __init__(self, weights: Array) -> None:
-        self._weights = weights
+    def __init__(self, weights: Array, min_region: float) -> None:
+        self._weights, self._min_region = weights, min_region
         self._typical: list[float] = []
-        self.peaks: list[float] = []
+        self._peaks: list[float] = []
 
     def add(self, ood_cues: Array) -> None:
         evidence = np.einsum("c,chw->hw", self._weights.astype(np.float32), ood_cues)
-        self.peaks.append(highest_region(evidence))
+        self._peaks.append(highest_region(evidence, self._min_region))
         self._typical.append(float(np.median(evidence)))
 
     def curve(self, false_alarms: float) -> Array:
-        threshold = conformal_quantile(self.peaks, false_alarms)
+        threshold = conformal_quantile(self._peaks, false_alarms)
         margin = max(threshold - float(np.median(self._typical)), 0.01)
         return math.log(1 / FAMILIAR_SCORE - 1) / margin * np.append(self._weights, -threshold)
 

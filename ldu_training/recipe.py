@@ -86,6 +86,7 @@ class NoveltySpec(Section):
     prototypes: PositiveInt = 384
     capacity: PositiveInt = 512
     false_alarms: Annotated[float, Field(gt=0, lt=1)] = 0.05
+    min_region: Annotated[float, Field(gt=0, lt=0.5)] = 0.001
     new_places: bool = False
     frames: PositiveInt = 200
     channels: Annotated[list[PositiveInt], Field(min_length=2)] = [32, 48]

@@ -9,9 +9,10 @@ encoder:
   name: mobilenetv3_large_100.ra_in1k
   anchor: 2
 decoder_channels: [32, 64, 96, 128]
-semantics: {prototypes: 32}
+semantics: {prototypes: 32, prior_weight: 0.3}
 depth: {prototypes: 16, channels: [16, 32, 64, 64]}
 teacher: {bundle: accurate, name: vit_small_patch14_dinov2.lvd142m, channels: 64, weight: 2}
+novelty: {distance_weight: 3, new_places: true}
 paste:
   familiar: [person, rider, bicycle, traffic sign, car]
   archive: $LDU_DATA_DIR/cifar10_subset.tar.gz

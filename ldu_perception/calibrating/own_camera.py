@@ -52,7 +52,7 @@ def adapt(
     calibration = replace(bundle.calibration, prototypes=prototypes, scores={})
     perceiver = Perceiver(open_backend(backend, replace(bundle, calibration=calibration)), mask)
     peaks = [
-        highest_region(_log_odds(perceiver(moment.rgb).ood_score))
+        highest_region(_log_odds(perceiver(moment.rgb).ood_score), calibration.min_region)
         for moment in chain(first_scored, remaining)
     ]
     perceiver.close()

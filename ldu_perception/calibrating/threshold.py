@@ -3,19 +3,19 @@
 import math
 from collections.abc import Sequence
 
-from ldu_perception.arrays import Array, Size
-from ldu_perception.regions import find_regions
+from ldu_perception.arrays import Array
+from ldu_perception.regions import cores
 
 # Every curve is shifted to give this at the threshold.
 THRESHOLD = 0.5
 
 
-def highest_region(scores: Array) -> float:
+def highest_region(scores: Array, min_share: float) -> float:
     """The lowest threshold at which the map has no region."""
     low, high = float(scores.min()), float(scores.max())
     for _ in range(12):
         middle = (low + high) / 2
-        if find_regions(scores, middle, Size.of(scores)):
+        if cores(scores, middle, min_share) is not None:
             low = middle
         else:
             high = middle

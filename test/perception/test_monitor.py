@@ -83,3 +83,10 @@ def test_the_corridor_follows_the_principal_point():
 def test_a_zone_that_would_hold_nothing_is_refused(metres):
     with pytest.raises(LduError, match="range_m is a positive"):
         Monitor(range_m=metres)
+
+
+def test_what_a_blinded_camera_made_up_raises_nothing_afterwards():
+    monitor = Monitor()
+    for _ in range(2):
+        monitor.update(result([OBJECT], visibility=Visibility.BLINDED))
+    assert monitor.update(result()).level == Level.OK

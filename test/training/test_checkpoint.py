@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from ldu_perception import LduError, Perceiver
+from ldu_perception import LduError, Monitor, Perceiver
 from ldu_training.checkpoint import FILE_NAME, Checkpoint
 from ldu_training.export import export
 from ldu_training.recipe import load_recipe
@@ -36,9 +36,11 @@ def test_a_run_of_format_1_opens_resumes_and_exports(checkout, tmp_path):
     stored = checkout / "test/stored/format_1"
     shutil.copy(stored / FILE_NAME, tmp_path)
     resumed = train(load_recipe(stored / "recipe.yaml"), tmp_path)
-    quick = ["novelty.batches=2", "novelty.steps=20"]
+    quick = ["novelty.batches=2", "novelty.steps=20", "novelty.false_alarms=0.01"]
     bundle = export(Checkpoint.load(resumed, quick), tmp_path / "bundle")
     expected = dict(np.load(stored / "maps.npz"))
     result = Perceiver.load(bundle.folder)(expected["rgb"], focal_px=50)
     assert (result.semantic == expected["semantic"]).mean() > 0.99
     assert np.nanmedian(abs(result.depth - expected["depth"])) < 0.01
+    # Its 20 validation frames cannot support 1%, so it has no threshold.
+    assert Monitor().update(result).reason == "uncalibrated"

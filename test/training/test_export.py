@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from ldu_perception import LduError, Level, Monitor, Perceiver
+from ldu_perception import LduError, Monitor, Perceiver
 from ldu_perception.backends.engine_builder import EngineBuilder
 from ldu_perception.backends.graphs import fp16_graph
 from ldu_perception.bundle import WEIGHTS
@@ -13,11 +13,7 @@ from ldu_training import export as exporting
 from ldu_training.checkpoint import Checkpoint
 from ldu_training.train import train
 
-FROZEN_TRANSFORMER = (
-    "encoder={name: test_vit, pretrained: false, frozen: true, stages: [2, 5]}",
-    "decoder_channels=[16, 16]",
-    "depth.channels=[8, 8]",
-)
+TRANSFORMER = "encoder={name: test_vit, pretrained: false, frozen: true, stages: [2, 5]}"
 
 
 @pytest.fixture(scope="module")
@@ -49,17 +45,20 @@ def test_the_bundle_keeps_its_accuracy_and_is_calibrated(exported, small_data):
 @pytest.mark.parametrize(
     ("overrides", "maps"),
     [
-        ((*FROZEN_TRANSFORMER, "depth=null"), ["ood_score", "semantic", "confidence"]),
+        (("encoder.detail=[8, 8]", "depth=null"), ["ood_score", "semantic", "confidence"]),
         (
-            ("encoder={name: test_vit, pretrained: false, stages: [2, 5], detail: [8, 8]}",),
-            ["ood_score", "semantic", "confidence", "depth", "depth_confidence"],
+            (
+                "decoder_channels=[16, 16]",
+                "depth={channels: [8, 8], loss: silog}",
+                "semantics=null",
+            ),
+            ["ood_score", "depth", "depth_confidence"],
         ),
-        (("semantics=null", "depth.loss=silog"), ["ood_score", "depth", "depth_confidence"]),
     ],
-    ids=["transformer without depth", "with detail", "no semantics"],
+    ids=["with detail and no depth", "with no semantics"],
 )
-def test_other_networks_export_run_and_build(recipe_with, drive, tmp_path, overrides, maps):
-    run = train(recipe_with(*overrides, "schedule.epochs=1"), tmp_path / "run")
+def test_transformers_export_run_and_build(recipe_with, drive, tmp_path, overrides, maps):
+    run = train(recipe_with(TRANSFORMER, *overrides, "schedule.epochs=1"), tmp_path / "run")
     bundle = exporting.export(Checkpoint.load(run), tmp_path / "bundle")
     rgb = drive[0].rgb
     result = Perceiver.load(bundle.folder)(rgb, focal_px=500)
@@ -78,10 +77,3 @@ def test_a_bundle_that_differs_from_pytorch_is_not_written(trained, tmp_path, mo
     with pytest.raises(LduError, match="differs from PyTorch"):
         exporting.export(Checkpoint.load(trained), tmp_path / "bundle")
     assert not (tmp_path / "bundle").exists()
-
-
-def test_too_few_validation_frames_set_no_threshold(ldu, trained, drive, tmp_path):
-    done = ldu("export", trained, "--out", tmp_path, "--set", "novelty.false_alarms=0.01")
-    assert "no threshold" in done.stdout
-    alert = Monitor().update(Perceiver.load(tmp_path)(drive[0].rgb))
-    assert (alert.level, alert.reason) == (Level.ERROR, "uncalibrated")

@@ -5,9 +5,10 @@ from ldu_training.recipe import load_recipe
 from ldu_training.train import train
 
 
-def test_the_committed_recipe_describes_the_bundled_model(checkout, fast):
-    recipe = load_recipe(checkout / "config/train/fast.yaml")
-    assert (recipe.encoder.name, recipe.shapes) == (fast.manifest.encoder, fast.manifest.shapes)
+def test_the_committed_recipe_describes_the_bundled_model(checkout, each_bundle):
+    model = each_bundle.manifest
+    recipe = load_recipe(checkout / f"config/train/{model.name}.yaml")
+    assert (recipe.encoder.name, recipe.shapes) == (model.encoder, model.shapes)
     assert "test" not in {spec.split for spec in (*recipe.data.train, *recipe.data.validation)}
 
 
@@ -24,6 +25,10 @@ def test_the_committed_recipe_describes_the_bundled_model(checkout, fast):
         ("encoder.name=resnet19", "no encoder 'resnet19'"),
         ("encoder.name=resnet18.a9", "no encoder 'resnet18.a9'"),
         ("encoder.cached_batches=5", "needs encoder.frozen"),
+        ("encoder.from_hub=true", "needs a frozen, pretrained"),
+        ("encoder.anchor=1", "needs a pretrained"),
+        ("encoder.detail=[8, 8]", "not a vision transformer"),
+        ("start_from=fsat", "neither bundled"),
         ("shapes=[[100, 96]]", "multiples of 32"),
         ("classes=[[road, [0, 0, 0]]]", "The dataset labels sky"),
         ("seed", "Cannot apply 'seed'"),

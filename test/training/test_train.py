@@ -79,8 +79,9 @@ def test_the_bundled_recipe_runs_on_real_data(checkout, real_data, tmp_path):
         f"data.train={json.dumps(kitti)}",
         f"data.validation={json.dumps(kitti)}",
         "data.crops=[[128, 128]]",
-        "teacher.name=mobilenetv3_large_100.ra_in1k",
+        "teacher={name: mobilenetv3_large_100.ra_in1k, bundle: fast}",
         "trainer.limit_val_batches=0",
     ]
     train(load_recipe(checkout / "config/train/fast.yaml", overrides), tmp_path)
     assert 0 < curves(tmp_path).Scalars("loss/teacher")[-1].value < 4
+    assert 0 < curves(tmp_path).Scalars("loss/anchor")[-1].value < 2

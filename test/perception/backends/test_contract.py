@@ -12,8 +12,8 @@ from ldu_perception.backends.parity import differing_shares, probe_frame
 @pytest.fixture(
     scope="module", params=["onnxruntime", pytest.param("tensorrt", marks=pytest.mark.gpu)]
 )
-def backend(request, fast):
-    backend = open_backend(request.param, fast)
+def backend(request, each_bundle):
+    backend = open_backend(request.param, each_bundle)
     assert backend.name == request.param
     yield backend
     backend.close()

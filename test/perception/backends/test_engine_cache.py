@@ -38,6 +38,11 @@ def test_every_shape_builds_in_half_precision(builder, fast):
         assert 0.7 * half_weights < saved < 1.3 * half_weights
 
 
+def test_accurate_builds_in_half_precision(builder, accurate):
+    engine = CachedEngine(builder, accurate, accurate.manifest.shapes[2]).get()
+    assert 2 < len(engine) / 22e6 < 3  # bytes for each of the encoder's weights
+
+
 def test_those_who_start_together_build_once(engine, caplog):
     with ThreadPoolExecutor(3) as pool:
         results = set(pool.map(lambda _: engine.get(), range(3)))

@@ -10,16 +10,16 @@ from ldu_perception.bundle import GRAPH, WEIGHTS
 HALF, FLOAT, BYTE = onnx.TensorProto.FLOAT16, onnx.TensorProto.FLOAT, onnx.TensorProto.UINT8
 
 
-def test_the_stored_graph_has_no_weights_and_no_paths(fast):
-    content = (fast.folder / GRAPH).read_bytes()
+def test_the_stored_graph_has_no_weights_and_no_paths(each_bundle):
+    content = (each_bundle.folder / GRAPH).read_bytes()
     inputs = {value.name for value in onnx.load_model_from_string(content).graph.input}
-    assert load_file(fast.folder / WEIGHTS).keys() <= inputs
+    assert load_file(each_bundle.folder / WEIGHTS).keys() <= inputs
     assert len(content) < 200_000
     assert b".py" not in content
 
 
-def test_the_half_graph_keeps_to_what_tensorrt_10_3_takes(fast):
-    model = onnx.load_model_from_string(fp16_graph(fast, fast.manifest.shapes[0]))
+def test_the_half_graph_keeps_to_what_tensorrt_10_3_takes(each_bundle):
+    model = onnx.load_model_from_string(fp16_graph(each_bundle, each_bundle.manifest.shapes[0]))
     graph = onnx.shape_inference.infer_shapes(model, strict_mode=True).graph
     values = [*graph.input, *graph.value_info, *graph.output]
     types = {value.name: value.type.tensor_type.elem_type for value in values}
@@ -35,9 +35,14 @@ def test_the_half_graph_keeps_to_what_tensorrt_10_3_takes(fast):
             assert kinds <= {BYTE, HALF, FLOAT}
 
 
-def test_the_half_graph_computes_the_same(fast, perceiver):
-    shape = fast.manifest.shapes[0]
-    calibration = fast.calibration.graph_inputs(fast.manifest.prototype_capacity)
-    outputs = cpu_runner(fp16_graph(fast, shape))(graph_feeds(*probe_frame(shape), calibration))
+def test_the_half_graph_computes_the_same(each_bundle, each_perceiver):
+    shape = each_bundle.manifest.shapes[0]
+    calibration = each_bundle.calibration.graph_inputs(each_bundle.manifest.prototype_capacity)
+    outputs = cpu_runner(fp16_graph(each_bundle, shape))(
+        graph_feeds(*probe_frame(shape), calibration)
+    )
     half = {name: values[0, 0] for name, values in outputs.items()}
-    assert max(differing_shares(perceiver.backend.run(*probe_frame(shape)), half).values()) < 0.005
+    assert (
+        max(differing_shares(each_perceiver.backend.run(*probe_frame(shape)), half).values())
+        < 0.005
+    )

@@ -20,4 +20,4 @@ def test_new_frames_exceed_it_at_the_rate_asked_for(rate):
 def test_a_speck_does_not_set_the_threshold():
     scores = np.zeros((100, 200), np.float32)
     scores[:10, :10], scores[50, 50] = 0.6, 1
-    assert highest_region(scores) == pytest.approx(0.6, abs=1e-3)
+    assert highest_region(scores, 0.001) == pytest.approx(0.6, abs=1e-3)

@@ -144,6 +144,13 @@ def test_a_whole_number_parameter_stands_in_for_camera_info(perceiver, drive):
     np.testing.assert_array_equal(decode_map(depth), perceiver(drive[0].rgb, focal_px=520).depth)
 
 
+def test_an_object_warns_only_once_it_is_in_range(perceiver, drive):
+    assert perceiver(drive[66].rgb).regions
+    with start_rig({"range_m": 9, "corridor_m": 3.5, "focal_px": 520}, ["ood_alert"]) as rig:
+        far, near = (exchange(rig, drive[index], ["ood_alert"])["ood_alert"] for index in (66, 79))
+    assert [messages.read_alert(each).level for each in (far, near)] == [Level.OK, Level.WARN]
+
+
 def test_a_late_result_is_never_ok(drive):
     with start_rig({"max_latency": 0.0001}, ["ood_alert"]) as rig:
         alert = messages.read_alert(exchange(rig, drive[0], ["ood_alert"])["ood_alert"])
@@ -163,6 +170,7 @@ def test_a_signal_ends_it_cleanly(number):
     [
         ("model:=/nowhere", "'/nowhere' is neither bundled"),
         ("backend:=tensorrt", "No NVIDIA GPU"),
+        ("mask:=/nowhere.png", "no mask at /nowhere.png"),
         ("focal_px:=-1", "focal_px: Input should be greater"),
     ],
 )

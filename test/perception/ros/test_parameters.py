@@ -24,3 +24,11 @@ def test_an_edited_copy_reaches_a_node(checkout, tmp_path):
         assert Parameters.declare(rclpy.create_node("ldu", context=context)).hfov_deg == 90
     finally:
         context.shutdown()
+
+
+def test_the_vehicle_file_asks_for_the_accurate_model_on_the_gpu(checkout):
+    values = yaml.safe_load((checkout / "config/vehicle.yaml").read_text())["/**"][
+        "ros__parameters"
+    ]
+    assert values.keys() <= Parameters.model_fields.keys()
+    assert (Parameters(**values).model, values["backend"]) == ("accurate", "tensorrt")
