@@ -27,7 +27,7 @@ def cores(scores: Array, threshold: float, min_share: float) -> Array | None:
     _, patches, statistics, _ = cv2.connectedComponentsWithStats(above.view(np.uint8))
     large = statistics[:, cv2.CC_STAT_AREA] >= min_area
     large[0] = False
-    return np.asarray(large[patches]) if large.any() else None
+    return np.take(large, np.asarray(patches, np.int32)) if large.any() else None
 
 
 def find_regions(
