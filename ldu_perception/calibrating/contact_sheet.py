@@ -19,7 +19,7 @@ WIDTH = COLUMNS * (TILE.width + MARGIN)
 def contact_sheet(findings: Findings) -> Rgb:
     familiar = "Now familiar, the strangest first (orange: it scored as unknown). "
     familiar += "If a circle is on a hazard, calibrate again with --exclude for that time."
-    rare = "Kept out, since it was seen only briefly"
+    rare = "Kept out, as seen only briefly or too like a hazard. Mask what is part of your car."
     return np.vstack([_section(familiar, findings.familiar), _section(rare, findings.rare)])
 
 

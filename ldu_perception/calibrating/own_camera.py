@@ -51,16 +51,20 @@ def adapt(
     prototypes = np.vstack([bundle.calibration.prototypes, findings.prototypes])
     calibration = replace(bundle.calibration, prototypes=prototypes, scores={})
     perceiver = Perceiver(open_backend(backend, replace(bundle, calibration=calibration)), mask)
-    peaks = [
-        highest_region(_log_odds(perceiver(moment.rgb).ood_score), calibration.min_region)
-        for moment in chain(first_scored, remaining)
-    ]
+    peaks, times = [], []
+    for moment in chain(first_scored, remaining):
+        odds = _log_odds(perceiver(moment.rgb).ood_score)
+        peaks.append(highest_region(odds, calibration.min_region))
+        times.append(moment.time_s)
+    canary_score = survey.canary.score_on(perceiver.backend)
     perceiver.close()
 
     summary = f"Added {len(findings.prototypes)} prototypes from {len(survey)} frames. "
     if len(peaks) >= plan.frames_needed:
-        curve = calibration.ood_curve.copy()
-        curve[-1] -= conformal_quantile(peaks, plan.false_alarms)
+        curve, shift = calibration.ood_curve.copy(), conformal_quantile(peaks, plan.false_alarms)
+        if survey.canary.score > THRESHOLD and _log_odds(np.array(canary_score)) < shift:
+            raise LduError(_too_strange(plan, peaks, times))
+        curve[-1] -= shift
         calibration = replace(calibration, ood_curve=curve, ood_threshold=THRESHOLD)
         summary += f"Set the threshold on {len(peaks)} others, for {plan.false_alarms * 100:g}%."
     elif false_alarms is None:
@@ -76,6 +80,15 @@ def adapt(
             "ask for a higher rate."
         )
     return Adaptation(replace(bundle, calibration=calibration), findings, summary)
+
+
+def _too_strange(plan: Plan, peaks: Sequence[float], times: Sequence[float]) -> str:
+    strangest = ", ".join(f"{times[at]:.0f} s" for at in sorted(np.argsort(peaks)[-5:]))
+    return (
+        f"Over {plan.false_alarms * 100:g}% of the frames show something so strange that a "
+        f"threshold above it would miss a large obstacle: look at {strangest}. If it is part of "
+        "your car, give a --mask. If not, --exclude it or ask for more --false-alarms."
+    )
 
 
 def _log_odds(scores: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from ldu_perception.arrays import Array, Rgb, Size
 from ldu_perception.backends.onnx_runtime import OnnxRuntimeBackend
 from ldu_perception.bundle import FEATURES, Bundle
+from ldu_perception.calibrating.canary import Canary
 from ldu_perception.calibrating.prototypes import k_means, sightings, unit
 from ldu_perception.camera import nearest_shape, resize
 from ldu_perception.errors import LduError
@@ -60,6 +61,7 @@ class Survey:
                 "was calibrated from, or export with a higher novelty.capacity."
             )
         self._backend = OnnxRuntimeBackend(bundle, features=True)
+        self.canary = Canary(self._backend)
         self._rng = np.random.default_rng(0)
         self._seen: list[_Seen] = []
 
@@ -93,6 +95,7 @@ class Survey:
         needed = max(min(COMMON_S / spacing_s, COMMON_SHARE * len(self)), least)
         features = np.array([seen.features for seen in self._seen])
         common = sightings(features, self._known) >= needed
+        common &= self.canary.spared_by(features)
         count = min(self._room, common.sum() // CELLS_PER_PROTOTYPE)
         prototypes = k_means(features[common], count) if count else self._known[:0]
         likest = (prototypes @ features[common].T).argmax(1) if count else []

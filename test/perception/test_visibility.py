@@ -51,6 +51,7 @@ def test_real_streets_are_clear_and_fog_on_them_is_not(real_data, name):
 
 def test_a_clear_bonnet_does_not_hide_a_blank_view(drive):
     rgb, watched = drive[0].rgb.copy(), np.ones((36, 64), bool)
-    rgb[:250], rgb[250:], watched[24:] = 120, rgb[100:210], False
+    rgb[250:], watched[24:] = rgb[100:210], False
+    rgb[:250] = 120
     assert visibility(rgb) is Visibility.CLEAR
     assert visibility(rgb, watched) is Visibility.BLINDED

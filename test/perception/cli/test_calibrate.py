@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from itertools import islice
+from functools import cache
 
 import cv2
 import numpy as np
@@ -14,6 +14,8 @@ from ldu_perception.io.footage import open_footage
 from ldu_perception.io.images import read_rgb, write_image
 from ldu_perception.synthetic.street import Street
 
+# The highway frames in which a real piece of debris passes on the hard shoulder.
+DEBRIS = range(194, 200)
 HAZARD_S = [10, 11, 100, 101]
 
 
@@ -25,8 +27,14 @@ def with_mascot(rgb):
     return rgb
 
 
+@cache
+def street(seed):
+    return Street(seed)
+
+
+@cache
 def ordinary(number):
-    return with_mascot(Street(100 + number // 10).view(7.0 * (number % 10)).rgb)
+    return street(100 + number % 13).view(5.0 * (number // 13)).rgb
 
 
 def write_frames(folder, frames):
@@ -45,49 +53,56 @@ def hazard(drive):
 def footage(drive, tmp_path_factory):
     """130 s at a frame a second. The hazard is in the fit's stretch and in the threshold's."""
     frames = (
-        with_mascot(drive[76 + 2 * (second % 2)].rgb) if second in HAZARD_S else ordinary(second)
+        with_mascot(drive[76 + 2 * (second % 2)].rgb)
+        if second in HAZARD_S
+        else with_mascot(ordinary(second))
         for second in range(130)
     )
     return write_frames(tmp_path_factory.mktemp("footage"), frames)
 
 
-def boxes_on_ball(perceiver, rgb):
-    return [region for region in perceiver(rgb).regions if region.box[0] > 200]
+def finds_the_ball(model, rgb):
+    return any(region.box[0] > 200 for region in Perceiver.load(model)(rgb).regions)
 
 
-def test_the_mascot_becomes_familiar_and_the_hazard_does_not(
-    ldu, footage, hazard, perceiver, fast, fast_copy, tmp_path
+def test_the_threshold_gives_the_rate_and_still_finds_the_hazard(
+    ldu, footage, hazard, fast, fast_copy, tmp_path
 ):
-    out = tmp_path / "mine"
-    options = ["--fps", 1, "--model", fast_copy, "--false-alarms", 0.05]
-    assert "Set the threshold" in ldu("calibrate", footage, "--out", out, *options).stdout
-    mine, unseen = Perceiver.load(out), [ordinary(number) for number in range(200, 260)]
-    assert np.mean([bool(perceiver(rgb).regions) for rgb in unseen[:10]]) > 0.8
-    assert np.mean([bool(mine(rgb).regions) for rgb in unseen]) < 0.2
-    assert boxes_on_ball(mine, hazard)
+    mask, out = np.full((360, 640), 255, np.uint8), tmp_path / "mine"
+    mask[230:, :200] = 0
+    write_image(tmp_path / "mask.png", mask)
+    options = ["--fps", 1, "--model", fast_copy, "--false-alarms", 0.2]
+    done = ldu("calibrate", footage, "--out", out, "--mask", tmp_path / "mask.png", *options)
+    assert "Set the threshold" in done.stdout
+    mine = Perceiver.load(out, mask=tmp_path / "mask.png")
+    unseen = write_frames(tmp_path / "in", (with_mascot(ordinary(n)) for n in range(130, 182)))
+    assert 0.04 < np.mean([bool(mine(read_rgb(path)).regions) for path in unseen.iterdir()]) < 0.4
+    assert finds_the_ball(out, hazard)
     assert read_rgb(out / "familiar.jpg").shape[0] > 300
     assert Bundle.load(out).model_hash == fast.model_hash  # so its engines serve on
     for path in fast.folder.iterdir():
         assert (fast_copy / path.name).read_bytes() == path.read_bytes()
 
 
-def test_a_long_wait_beside_the_hazard_does_not_make_it_familiar(ldu, hazard, perceiver, tmp_path):
-    frames = [*map(ordinary, range(20)), *[hazard] * 30]
-    ldu("calibrate", write_frames(tmp_path / "in", frames), "--out", tmp_path / "out", "--fps", 1)
-    (before,) = boxes_on_ball(perceiver, hazard)
-    (after,) = boxes_on_ball(Perceiver.load(tmp_path / "out"), hazard)
-    assert after.score == pytest.approx(before.score, abs=0.03)
+def test_a_mascot_cannot_make_a_small_model_blind_to_hazards(ldu, footage, hazard, tmp_path):
+    options = ["calibrate", footage, "--out", tmp_path / "out", "--fps", 1]
+    assert "give a --mask" in ldu(*options, fails=True).stderr
+    ldu(*options, "--exclude", "30-130")
+    assert finds_the_ball(tmp_path / "out", hazard)
 
 
-def test_what_is_seen_for_long_is_learned_unless_it_is_excluded(ldu, drive, hazard, tmp_path):
-    following = (np.roll(drive[76 + step % 3].rgb, 9 * step - 60, axis=1) for step in range(15))
-    source = write_frames(tmp_path / "in", [*map(ordinary, range(20)), *following])
-    ldu("calibrate", source, "--out", tmp_path / "all", "--fps", 1)
-    ldu("calibrate", source, "--out", tmp_path / "cut", "--fps", 1, "--exclude", "20-35")
-    learned, kept = (Perceiver.load(tmp_path / name)(hazard) for name in ("all", "cut"))
-    ball = np.s_[:, 100:]
-    assert learned.ood_score[ball].max() < kept.ood_score[ball].max() - 0.1
-    assert kept.regions
+@pytest.mark.parametrize(
+    ("moving", "options", "learned"),
+    [(True, [], True), (True, ["--exclude", "6-20"], False), (False, [], False)],
+    ids=["followed", "excluded", "waited beside"],
+)
+def test_only_what_is_seen_for_long_while_moving_is_learned(
+    ldu, tmp_path, moving, options, learned
+):
+    oddity = (with_mascot(ordinary(5 + step * moving)) for step in range(7))
+    source, out = write_frames(tmp_path / "in", [*map(ordinary, range(5)), *oddity]), tmp_path / "o"
+    ldu("calibrate", source, "--out", out, "--fps", 0.8, "--model", "accurate", *options)
+    assert bool(Perceiver.load(out)(with_mascot(ordinary(20))).regions) != learned
 
 
 @pytest.mark.parametrize(
@@ -136,7 +151,7 @@ def test_the_highway_with_a_cone_in_it_for_two_seconds(ldu, each_bundle, real_da
     ldu("calibrate", source, "--out", out, "--fps", 25, "--model", each_bundle.folder)
     perceiver, monitor = Perceiver.load(out), Monitor()
     step = 1 if each_bundle.manifest.name == "fast" else 10
-    for rgb in islice(frames, 110, None, step):
-        assert monitor.update(perceiver(rgb)).level == Level.OK
+    for at in range(110, len(frames), step):
+        assert monitor.update(perceiver(frames[at])).level == Level.OK or at in DEBRIS
     alerts = [monitor.update(perceiver(with_cone(rgb))) for rgb in frames[150:153]]
     assert alerts[-1].level == Level.WARN
