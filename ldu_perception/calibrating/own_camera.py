@@ -19,6 +19,9 @@ from ldu_perception.io.footage import Footage
 from ldu_perception.mask import Mask
 from ldu_perception.perceiver import Perceiver
 
+# The threshold may rise this far towards the canary, which is a large and obvious hazard.
+CANARY_HEADROOM = 0.6
+
 
 class Adaptation(NamedTuple):
     bundle: Bundle
@@ -46,7 +49,7 @@ def adapt(
             first_scored.append(moment)
             break
         survey.add(moment.time_s, moment.rgb)
-    findings = survey.findings(plan.fit.spacing_s)
+    findings = survey.findings(max(plan.fit.spacing_s, 1 / footage.fps))
     # The other scores' thresholds are not for this camera.
     prototypes = np.vstack([bundle.calibration.prototypes, findings.prototypes])
     calibration = replace(bundle.calibration, prototypes=prototypes, scores={})
@@ -62,7 +65,8 @@ def adapt(
     summary = f"Added {len(findings.prototypes)} prototypes from {len(survey)} frames. "
     if len(peaks) >= plan.frames_needed:
         curve, shift = calibration.ood_curve.copy(), conformal_quantile(peaks, plan.false_alarms)
-        if survey.canary.score > THRESHOLD and _log_odds(np.array(canary_score)) < shift:
+        headroom = CANARY_HEADROOM * float(_log_odds(np.array(canary_score)))
+        if survey.canary.score > THRESHOLD and shift > headroom:
             raise LduError(_too_strange(plan, peaks, times))
         curve[-1] -= shift
         calibration = replace(calibration, ood_curve=curve, ood_threshold=THRESHOLD)
@@ -86,7 +90,7 @@ def _too_strange(plan: Plan, peaks: Sequence[float], times: Sequence[float]) -> 
     strangest = ", ".join(f"{times[at]:.0f} s" for at in sorted(np.argsort(peaks)[-5:]))
     return (
         f"Over {plan.false_alarms * 100:g}% of the frames show something so strange that a "
-        f"threshold above it would miss a large obstacle: look at {strangest}. If it is part of "
+        f"threshold above it would miss most obstacles: look at {strangest}. If it is part of "
         "your car, give a --mask. If not, --exclude it or ask for more --false-alarms."
     )
 
