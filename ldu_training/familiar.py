@@ -9,7 +9,6 @@ from torch import Tensor
 
 from ldu_perception.calibrating.prototypes import k_means, unit
 from ldu_perception.datasets import Dataset
-from ldu_perception.errors import LduError
 from ldu_training.data.teacher import UNKNOWN_CHANNEL
 from ldu_training.networks.network import LduNetwork
 from ldu_training.recipe import Recipe
@@ -36,10 +35,8 @@ class Familiar:
                     )
 
     def prototypes(self, *, without: Dataset | None = None) -> Tensor:
-        """`without` leaves out every dataset from the same car as that one."""
-        cars = self._cells.keys() - {without.terms if without else None}
-        if not cars:
-            raise LduError("novelty.new_places needs training data from two sources. Set it false.")
+        """`without` leaves out every dataset from the same car as that one, if there are others."""
+        cars = self._cells.keys() - {without.terms if without else None} or set(self._cells)
         cells = torch.cat([cells for car in sorted(cars) for cells in self._cells[car]])
         if self._recipe.teacher:
             # One prototype on the axis for unknown things would make them all familiar.

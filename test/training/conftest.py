@@ -25,6 +25,7 @@ def recipe_file(small_data, tmp_path_factory):
             "prototypes": 8,
             "capacity": 16,
             "false_alarms": 0.1,
+            "new_places": True,
             "channels": [8, 8],
             "batches": 8,
             "steps": 30,
