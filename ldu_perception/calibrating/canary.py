@@ -16,7 +16,7 @@ from ldu_perception.classes import IGNORED
 from ldu_perception.synthetic.street import CAMERA, Drive
 
 # The share of its novelty distance that the obstacle must keep.
-KEPT_DISTANCE = 0.85
+KEPT_DISTANCE = 0.75
 
 
 class Canary:

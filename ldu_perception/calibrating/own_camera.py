@@ -67,10 +67,12 @@ def adapt(
         curve, shift = calibration.ood_curve.copy(), conformal_quantile(peaks, plan.false_alarms)
         headroom = CANARY_HEADROOM * float(_log_odds(np.array(canary_score)))
         if survey.canary.score > THRESHOLD and shift > headroom:
-            raise LduError(_too_strange(plan, peaks, times))
+            raise LduError(_too_strange(plan, _strangest(peaks, times)))
         curve[-1] -= shift
         calibration = replace(calibration, ood_curve=curve, ood_threshold=THRESHOLD)
         summary += f"Set the threshold on {len(peaks)} others, for {plan.false_alarms * 100:g}%."
+        if shift > 0:
+            summary += f" It rose, so fewer hazards alert: look at {_strangest(peaks, times)}."
     elif false_alarms is None:
         kept = "Kept the model's threshold"
         if calibration.ood_threshold is None:
@@ -86,8 +88,11 @@ def adapt(
     return Adaptation(replace(bundle, calibration=calibration), findings, summary)
 
 
-def _too_strange(plan: Plan, peaks: Sequence[float], times: Sequence[float]) -> str:
-    strangest = ", ".join(f"{times[at]:.0f} s" for at in sorted(np.argsort(peaks)[-5:]))
+def _strangest(peaks: Sequence[float], times: Sequence[float]) -> str:
+    return ", ".join(f"{times[at]:.0f} s" for at in sorted(np.argsort(peaks)[-5:]))
+
+
+def _too_strange(plan: Plan, strangest: str) -> str:
     return (
         f"Over {plan.false_alarms * 100:g}% of the frames show something so strange that a "
         f"threshold above it would miss most obstacles: look at {strangest}. If it is part of "

@@ -1,5 +1,6 @@
 """`ldu calibrate`, on footage with a harmless oddity in every frame and a hazard in a few."""
 
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -86,10 +87,23 @@ def test_the_threshold_gives_the_rate_and_still_finds_the_hazard(
 
 
 def test_a_mascot_cannot_make_a_small_model_blind_to_hazards(ldu, footage, hazard, tmp_path):
-    options = ["calibrate", footage, "--out", tmp_path / "out", "--fps", 1]
-    assert "give a --mask" in ldu(*options, fails=True).stderr
-    ldu(*options, "--exclude", "30-130")
-    assert finds_the_ball(tmp_path / "out", hazard)
+    ldu("calibrate", footage, "--out", tmp_path, "--fps", 1, "--exclude", "30-130")
+    assert finds_the_ball(tmp_path, hazard)
+
+
+def test_a_threshold_that_would_hide_the_hazard_is_refused(ldu, footage, drive, tmp_path):
+    source = shutil.copytree(footage, tmp_path / "in")
+    for second in range(70, 80):
+        write_image(source / f"{second}.jpg", drive[76 + 3 * (second % 2)].rgb)
+    done = ldu("calibrate", source, "--out", tmp_path / "out", "--fps", 1, fails=True)
+    assert "miss most obstacles: look at 7" in done.stderr
+
+
+def with_aerial(rgb):
+    rgb = rgb.copy()
+    for end in ((60, 250), (110, 235), (165, 255)):
+        cv2.line(rgb, (110, 350), end, (200, 170, 120), 16, cv2.LINE_AA)
+    return rgb
 
 
 @pytest.mark.parametrize(
@@ -100,10 +114,10 @@ def test_a_mascot_cannot_make_a_small_model_blind_to_hazards(ldu, footage, hazar
 def test_only_what_is_seen_for_long_while_moving_is_learned(
     ldu, tmp_path, moving, options, learned
 ):
-    oddity = (with_mascot(ordinary(5 + step * moving)) for step in range(7))
+    oddity = (with_aerial(ordinary(5 + step * moving)) for step in range(7))
     source, out = write_frames(tmp_path / "in", [*map(ordinary, range(5)), *oddity]), tmp_path / "o"
     ldu("calibrate", source, "--out", out, "--fps", 0.8, "--model", "accurate", *options)
-    assert bool(Perceiver.load(out)(with_mascot(ordinary(20))).regions) != learned
+    assert bool(Perceiver.load(out)(with_aerial(ordinary(20))).regions) != learned
 
 
 @pytest.mark.parametrize(
