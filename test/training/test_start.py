@@ -84,7 +84,10 @@ def test_classes_are_taken_over_by_name(own_recipe, fast):
 
 @pytest.mark.parametrize(
     ("override", "cause"),
-    [("encoder.name=test_resnet", "has the encoder mobilenet"), ("decoder_channels.0=8", "widths")],
+    [
+        ("encoder.name=test_resnet", "has the encoder mobilenet"),
+        ("decoder_channels=[8, 8, 8, 8]", "widths"),
+    ],
 )
 def test_another_network_cannot_start_from_it(own_recipe, override, cause):
     recipe = load_recipe(own_recipe, [override])
