@@ -7,16 +7,23 @@
   <license>Apache-2.0</license>
 
   <!-- The libraries in requirements.txt come from pip; see the README. -->
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
+  <exec_depend>tf2_ros</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
+  <!-- rviz2 and ros2bag are left out, to keep a vehicle lean. rviz:=true and bag.launch.py need them. -->
 
+  <test_depend>launch_testing</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

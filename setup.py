@@ -25,7 +25,7 @@ setup(
         (SHARE, ["package.xml"]),
         ("lib/ldu_perception", glob("resource/libexec/*")),
         (f"{SHARE}/launch", glob("launch/*.launch.py")),
-        (f"{SHARE}/config", glob("config/*.yaml")),
+        (f"{SHARE}/config", [*glob("config/*.yaml"), *glob("config/*.rviz")]),
         (f"{SHARE}/config/train", glob("config/train/*.yaml")),
     ],
     install_requires=[
@@ -34,7 +34,12 @@ setup(
     ],
     extras_require={
         # Community wheels, for machines with no ROS. Never install them over a sourced one.
-        "ros": ["ros-rclpy[fastrtps]", "ros-sensor-msgs", "ros-diagnostic-msgs"],
+        "ros": [
+            "ros-rclpy[fastrtps]",
+            "ros-sensor-msgs",
+            "ros-diagnostic-msgs",
+            "ros-visualization-msgs",
+        ],
         "tensorrt": [
             "cuda-bindings>=12.8",
             # A Jetson's comes with JetPack.
@@ -48,13 +53,13 @@ setup(
             "timm>=1.0.22",
             "torch>=2.9",
         ],
+        "test": ["pytest"],  # this is how colcon knows to run it
         "dev": [
             "colcon-core",
             "colcon-ros",
             "cuda-bindings>=12.8",
             "mypy",
             "pytest",
-            "pyyaml",
             "ruff",
             "segmentation-models-pytorch",
             'tensorrt-rtx; platform_machine == "x86_64"',
@@ -65,6 +70,7 @@ setup(
         "console_scripts": [
             "ldu = ldu_perception.cli:main",
             "ldu_node = ldu_perception.ros.__main__:main",
+            "ldu_demo_camera = ldu_perception.ros.demo_camera:main",
         ]
     },
 )

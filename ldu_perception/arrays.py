@@ -1,8 +1,11 @@
 """Names for the kinds of array that pass between modules."""
 
+import re
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
+
+from ldu_perception.errors import LduError
 
 # OpenCV's stubs lose the dtype, so it is stated here in words rather than checked.
 Array = NDArray[Any]
@@ -18,6 +21,13 @@ class Size(NamedTuple):
     @classmethod
     def of(cls, picture: Array) -> "Size":
         return cls(picture.shape[1], picture.shape[0])
+
+    @classmethod
+    def parse(cls, text: str) -> "Size":
+        sides = re.fullmatch(r"\s*([1-9]\d*)\s*[xX×]\s*([1-9]\d*)\s*", text)
+        if sides is None:
+            raise LduError(f"A size is a width and a height, like 1280x720, not '{text}'.")
+        return cls(*map(int, sides.groups()))
 
     def __str__(self) -> str:
         return f"{self.width}x{self.height}"

@@ -95,7 +95,7 @@ class Bundle:
     calibration: Calibration
 
     @classmethod
-    def load(cls, model: str | Path) -> "Bundle":
+    def load(cls, model: str | Path, *, download: bool = True) -> "Bundle":
         """Open a bundled model by name, or a folder, and verify every file."""
         folder = _locate(model)
         manifest = _read_manifest(folder / MANIFEST)
@@ -103,7 +103,7 @@ class Bundle:
         if ENCODER in manifest.sha256:
             files[ENCODER] = _read(folder / ENCODER, manifest)
         elif manifest.hub_weights:
-            files[ENCODER] = manifest.hub_weights.read(model)
+            files[ENCODER] = manifest.hub_weights.read(model, download=download)
         _parse(folder / WEIGHTS, files[WEIGHTS], load)
         calibration = _parse(folder / CALIBRATION, files.pop(CALIBRATION), Calibration.from_bytes)
         return cls(folder, manifest, files, calibration)

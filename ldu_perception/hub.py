@@ -20,13 +20,15 @@ class HubWeights(BaseModel):
     sha256: str
     prefix: str  # what the graph puts before each of the file's names
 
-    def read(self, model: str | Path) -> bytes:
+    def read(self, model: str | Path, *, download: bool = True) -> bytes:
         """The verified file. The network is used only if no sound copy is cached."""
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
         cached = try_to_load_from_cache(self.repository, self.file, revision=self.revision)
         if isinstance(cached, str) and (content := self._verified(cached)):
             return content
+        if not download:
+            raise LduError(f"'{model}' has not downloaded its encoder yet. Run: ldu pull {model}")
         logger.info("Downloading the encoder %s", self.repository)
         try:
             path = hf_hub_download(

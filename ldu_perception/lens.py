@@ -1,7 +1,7 @@
-"""What is known of a camera's lens: from the user, or from `camera_info`."""
+"""A pinhole camera, and what the user may state of one."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -45,42 +45,32 @@ class StatedLens:
 
 @dataclass(frozen=True)
 class Lens:
-    """The matrices of `sensor_msgs/CameraInfo`, for a whole picture of `size`."""
+    """A pinhole camera, for a whole picture of `size`."""
 
     size: Size
-    k: Array
-    p: Array
-    rotation: tuple[float, ...] = (1, 0, 0, 0, 1, 0, 0, 0, 1)
-    distortion_model: str = "plumb_bob"
-    distortion: tuple[float, ...] = (0, 0, 0, 0, 0)
+    p: Array  # the 3×4 projection of `sensor_msgs/CameraInfo`
 
     @classmethod
     def pinhole(cls, size: Size, focal_px: float) -> "Lens":
         cx, cy = (size.width - 1) / 2, (size.height - 1) / 2
         p = np.array([[focal_px, 0, cx, 0], [0, focal_px, cy, 0], [0, 0, 1, 0]], np.float64)
-        return cls(size, p[:, :3], p)
+        return cls(size, p)
 
-    @classmethod
-    def from_camera_info(cls, info: Any, frame: Size) -> "Lens":
-        """Applies the region of interest and the binning (REP 104)."""
-        k, p = np.reshape(info.k, (3, 3)), np.reshape(info.p, (3, 4))
-        if not (np.isfinite(k).all() and k[0, 0] > 0 and k[1, 1] > 0):
-            raise LduError("camera_info has no focal length: the camera is not calibrated")
-        roi = info.roi
-        window = Size(roi.width or info.width, roi.height or info.height)
-        binned = Size(window.width // (info.binning_x or 1), window.height // (info.binning_y or 1))
-        if binned != frame:
-            raise LduError(f"camera_info is for {binned} pictures, but they are {frame}")
-        crop = np.array([[1, 0, -roi.x_offset], [0, 1, -roi.y_offset], [0, 0, 1]])
-        lens = cls(window, crop @ k, crop @ p, tuple(info.r), info.distortion_model, tuple(info.d))
-        return lens.resized(frame)
+    @property
+    def k(self) -> Array:
+        return self.p[:, :3]
 
     @property
     def focal_px(self) -> float:
-        return float(self.k[1, 1])
+        return float(self.p[1, 1])
 
     def resized(self, size: Size) -> "Lens":
         x, y = np.divide(size, self.size)
         # The picture's edges stay put, and they lie half a pixel outside pixel 0.
         scale = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
-        return replace(self, size=size, k=scale @ self.k, p=scale @ self.p)
+        return Lens(size, scale @ self.p)
+
+    def rays(self, columns: Any, rows: Any) -> tuple[Array, Array]:
+        """X and Y at those pixels, one metre along Z."""
+        (fx, _, cx), (_, fy, cy), _ = self.k
+        return np.asarray((columns - cx) / fx, np.float32), np.asarray((rows - cy) / fy, np.float32)

@@ -64,7 +64,7 @@ class Monitor:
         """
         self._recent: deque[list[Region]] = deque(maxlen=WINDOW_FRAMES if debounce else 1)
         self._needed = SIGHTINGS_TO_WARN if debounce else 1
-        self._zone = Zone(corridor_m, range_m)
+        self.zone = Zone(corridor_m, range_m)
 
     def update(self, result: Perception, lens: Lens | None = None) -> Alert:
         """Without a `lens`, the corridor runs through the picture's centre."""
@@ -73,7 +73,7 @@ class Monitor:
             self._recent.append([])  # what such a frame shows is no sighting
             return Alert(Level.ERROR, *fault, score)
         lens = lens or StatedLens(result.focal_px).pinhole_at(result.input_size)
-        self._recent.append([region for region in result.regions if self._zone.holds(region, lens)])
+        self._recent.append([region for region in result.regions if self.zone.holds(region, lens)])
         sightings = [regions for regions in self._recent if regions]
         if len(sightings) < self._needed:
             return Alert(Level.OK, "familiar", "Nothing unfamiliar", score)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ldu_perception.arrays import Rgb, Size
+from ldu_perception.arrays import Array, Rgb, Size
 from ldu_perception.backends import Backend, open_backend
 from ldu_perception.bundle import Bundle
 from ldu_perception.camera import nearest_shape, resize
@@ -13,6 +13,7 @@ from ldu_perception.errors import LduError
 from ldu_perception.lens import check_focal_length
 from ldu_perception.mask import Mask
 from ldu_perception.perception import Perception
+from ldu_perception.rectification import Rectifier
 from ldu_perception.regions import find_regions
 from ldu_perception.visibility import visibility
 
@@ -20,8 +21,8 @@ from ldu_perception.visibility import visibility
 class Perceiver:
     """Semantics, metric depth, confidence and unknown objects, from one pass of one network."""
 
-    def __init__(self, backend: Backend, mask: Mask | None = None) -> None:
-        self.backend, self._mask = backend, mask
+    def __init__(self, backend: Backend, mask: Mask | None = None, model_hash: str = "") -> None:
+        self.backend, self._mask, self.model_hash = backend, mask, model_hash
         self.model = backend.interface
         self.classes = [name for name, _ in self.model.classes]
         self.ood_threshold = backend.calibration.ood_threshold
@@ -43,7 +44,7 @@ class Perceiver:
         watched, bundle = Mask(mask) if mask else None, Bundle.load(model)
         if score:
             bundle = replace(bundle, calibration=bundle.calibration.scoring_by(score))
-        return cls(open_backend(backend, bundle), watched)
+        return cls(open_backend(backend, bundle), watched, bundle.model_hash)
 
     def __call__(self, rgb: Rgb, *, focal_px: float | None = None) -> Perception:
         """`rgb` is H×W×3 uint8 of any size, and `focal_px` the focal length (fy) in its pixels.
@@ -53,12 +54,22 @@ class Perceiver:
         """
         _check_frame(rgb)
         check_focal_length(focal_px)
-        input_size = Size.of(rgb)
-        shape = nearest_shape(self.model.shapes, input_size)
-        image = resize(rgb, shape)
+        return self.perceive(resize(rgb, self.shape_for(Size.of(rgb))), Size.of(rgb), focal_px)
+
+    def perceive(
+        self,
+        image: Rgb,
+        input_size: Size,
+        focal_px: float | None,
+        rectifier: Rectifier | None = None,
+    ) -> Perception:
+        """For a frame that is already at `shape_for(input_size)`, and through the `rectifier`."""
         # Height in the picture is what depth is read from, so fy is the one that counts.
-        maps = self.backend.run(image, (focal_px or 1) * shape.height / input_size.height)
-        if not all(np.isfinite(maps[name]).all() for name in maps.keys() - {"semantic", "depth"}):
+        maps = self.backend.run(image, (focal_px or 1) * len(image) / input_size.height)
+        scores = maps.keys() - {"semantic", "depth"}  # depth is NaN for sky
+        if np.isinf(maps.get("depth", 0)).any() or not all(
+            np.isfinite(maps[name]).all() for name in scores
+        ):
             raise LduError(
                 f"The model '{self.model.name}' gave values that are not finite on "
                 f"{self.backend.name}. Try another backend, or export the model again."
@@ -67,6 +78,9 @@ class Perceiver:
             maps = {name: values for name, values in maps.items() if not name.startswith("depth")}
         ood_score, threshold = maps["ood_score"], self.ood_threshold
         watched = self._mask.watched(input_size, Size.of(ood_score)) if self._mask else None
+        if rectifier:
+            watched = rectifier.watched(watched, Size.of(ood_score))
+            _blank(maps, rectifier.unseen(Size.of(ood_score)))
         if watched is not None:
             ood_score *= watched
         regions, unfamiliar_share = [], None
@@ -84,13 +98,22 @@ class Perceiver:
             **maps,
         )
 
+    def shape_for(self, frame: Size) -> Size:
+        return nearest_shape(self.model.shapes, frame)
+
     def prepare(self, frame: Size) -> None:
         """Get ready for frames of that size, so that the first is as quick as the rest."""
-        self.backend.prepare(nearest_shape(self.model.shapes, frame))
+        self.backend.prepare(self.shape_for(frame))
 
     def close(self) -> None:
         """Release the backend's memory. Results stay valid."""
         self.backend.close()
+
+
+def _blank(maps: dict[str, Array], where: Array) -> None:
+    for name, nothing in (("depth", np.nan), ("depth_confidence", 0), ("confidence", 0)):
+        if name in maps:
+            maps[name][where] = nothing
 
 
 def _check_frame(rgb: Rgb) -> None:

@@ -40,15 +40,20 @@ class Painter:
     def class_colors(self, semantic: Array) -> Rgb:
         return cv2.applyColorMap(semantic, self._palette)
 
-    def overlay(self, rgb: Rgb, maps: Maps, alert: Alert, size: Size) -> Rgb:
-        """Classes as a tint, low confidence hatched white, and unknown objects boxed."""
+    def overlay(
+        self, rgb: Rgb, maps: Maps, alert: Alert, size: Size, frame: Size | None = None
+    ) -> Rgb:
+        """Classes as a tint, low confidence hatched white, and unknown objects boxed.
+
+        `frame` is the size that the boxes refer to, if `rgb` has been scaled since.
+        """
         picture = resize(rgb, size).copy()
         if "semantic" in maps:
             tint = self.class_colors(maps["semantic"])
             rows, columns = np.ogrid[: tint.shape[0], : tint.shape[1]]
             tint[(maps["confidence"] < LOW_CONFIDENCE) & (rows % 3 == columns % 3)] = WHITE
             picture = cv2.addWeighted(picture, 0.55, cv2.resize(tint, size), 0.45, 0)
-        return _marked(picture, Size.of(rgb), alert)
+        return _marked(picture, frame or Size.of(rgb), alert)
 
     def panels(self, rgb: Rgb, maps: Maps, alert: Alert | None = None) -> Rgb:
         """The camera with its alert, semantics, depth and confidence, two by two."""

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,13 @@ from ldu_perception.io.images import write_image
 from ldu_perception.synthetic.panels import Pinhole
 from ldu_perception.synthetic.street import Drive, Street
 
+# A vehicle's installation has no torch, and `colcon test` runs the rest.
+collect_ignore = [] if find_spec("lightning") else ["training"]
+
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("install") and os.environ.get("ROS_DISTRO"):
+        pytest.skip("it installs its own rclpy, which a sourced ROS would hide")
     if item.get_closest_marker("gpu"):
         try:
             Gpu.find()

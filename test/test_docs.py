@@ -11,6 +11,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 def test_examples_run_and_links_lead_somewhere(page):
     text = page.read_text()
     for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        if "torch" in example:
+            pytest.importorskip("torch")
         exec(example, {})
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         target = page.parent / path if path else page

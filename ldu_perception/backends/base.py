@@ -11,6 +11,7 @@ import numpy as np
 from ldu_perception.arrays import Array, Rgb, Size
 from ldu_perception.bundle import FEATURES, Interface
 from ldu_perception.calibration import Calibration
+from ldu_perception.memory import return_freed_memory
 
 # Runs the graph at one shape, from its named inputs to its named outputs.
 Runner = Callable[[dict[str, Array]], dict[str, Array]]
@@ -42,11 +43,19 @@ class Backend(ABC):
     def _open(self, shape: Size) -> Runner:
         """Whatever must be released later goes on `self._resources`."""
 
+    def needs_building(self, shape: Size) -> bool:
+        """Whether `prepare` would take minutes."""
+        return False
+
+    def is_prepared(self, shape: Size) -> bool:
+        return shape in self._runners
+
     def prepare(self, shape: Size) -> None:
         """Do a shape's slow first-time work now rather than on its first frame."""
         with self._lock:
             if shape not in self._runners:
                 self._runners[shape] = self._open(shape)
+                return_freed_memory()
 
     def run(self, image: Rgb, focal_px: float) -> dict[str, Array]:
         """The model's 2-D maps, which the caller owns, for a picture of one of its shapes."""

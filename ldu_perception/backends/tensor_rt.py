@@ -27,6 +27,9 @@ class TensorRtBackend(Backend):
         self.gpu.make_current()
         self._runtime = self._trt.Runtime(logger)
 
+    def needs_building(self, shape: Size) -> bool:
+        return not CachedEngine(self._builder, self._bundle, shape).path.exists()
+
     def _open(self, shape: Size) -> Runner:
         cached = CachedEngine(self._builder, self._bundle, shape)
         self.gpu.make_current()

@@ -5,7 +5,17 @@ import sys
 
 import typer
 
-from ldu_perception.cli import build_engine, calibrate, demo, evaluate, predict, pull, training
+from ldu_perception.cli import (
+    build_engine,
+    calibrate,
+    demo,
+    doctor,
+    evaluate,
+    predict,
+    pull,
+    soak,
+    training,
+)
 from ldu_perception.errors import LduError
 
 app = typer.Typer(
@@ -24,6 +34,8 @@ for command in (
     training.export,
     build_engine.build_engine,
     pull.pull,
+    doctor.doctor,
+    soak.soak,
 ):
     app.command()(command)
 

@@ -1,6 +1,5 @@
 """`ldu build-engine`."""
 
-import re
 from typing import Annotated
 
 import typer
@@ -26,10 +25,7 @@ def build_engine(
     bundle = Bundle.load(model)
     shapes = bundle.manifest.shapes
     if size is not None:
-        sides = re.fullmatch(r"\s*([1-9]\d*)\s*[xX×]\s*([1-9]\d*)\s*", size)
-        if sides is None:
-            raise LduError(f"--size is the camera's width and height, like 1280x720, not '{size}'.")
-        shapes = [nearest_shape(shapes, Size(*map(int, sides.groups())))]
+        shapes = [nearest_shape(shapes, Size.parse(size))]
     try:
         gpu = Gpu.find()
     except LduError as error:

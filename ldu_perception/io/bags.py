@@ -13,9 +13,6 @@ from ldu_perception.arrays import Rgb
 from ldu_perception.errors import LduError
 from ldu_perception.io import messages
 from ldu_perception.io.encodings import decode_camera
-from ldu_perception.io.images import decode_rgb
-
-CAMERA_TYPES = (messages.IMAGE, messages.COMPRESSED_IMAGE)
 
 
 class BagCamera:
@@ -27,7 +24,7 @@ class BagCamera:
             cameras = {
                 name: info.msgcount
                 for name, info in reader.topics.items()
-                if info.msgtype in CAMERA_TYPES and info.msgcount
+                if info.msgtype in messages.CAMERA_TYPES and info.msgcount
             }
             self.duration_s: float = reader.duration / 1e9
         if not cameras:
@@ -45,10 +42,10 @@ class BagCamera:
                 yield time_s, partial(self._decode, data, connection.msgtype, time_s)
 
     def _decode(self, data: bytes, type_name: str, time_s: float) -> Rgb:
-        message = messages.parse(data, type_name, ros1=self._is_ros1)
-        if type_name == messages.IMAGE:
-            return decode_camera(message)
-        return decode_rgb(message.data, f"The frame at {time_s:.1f} s of {self._path}")
+        try:
+            return decode_camera(messages.parse(data, type_name, ros1=self._is_ros1))
+        except LduError as error:
+            raise LduError(f"The frame at {time_s:.1f} s of {self._path}: {error}") from error
 
     @contextmanager
     def _reader(self) -> Iterator[Any]:

@@ -4,7 +4,7 @@ rclpy holds the GIL while it converts a large message, so the node hands it byte
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -25,30 +25,37 @@ IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
+POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
+MARKERS = "visualization_msgs/msg/MarkerArray"
 STRING = "std_msgs/msg/String"
+CAMERA_TYPES = (IMAGE, COMPRESSED_IMAGE)
 ALERT_NAME = "ldu: ood_alert"
 
 # These messages are the same in every distribution since.
-_STORE = get_typestore(Stores.ROS2_HUMBLE)
+STORE = get_typestore(Stores.ROS2_HUMBLE)
 
 
 def parse(data: bytes, type_name: str, *, ros1: bool = False) -> Any:
     try:
         if ros1:
             return _ros1_store().deserialize_ros1(data, type_name)
-        return _STORE.deserialize_cdr(data, type_name)
+        return STORE.deserialize_cdr(data, type_name)
     except (SerdeError, ValueError) as error:
         raise LduError(f"A message is not a valid {type_name}: {error}") from error
 
 
 def header(stamp_ns: int, frame_id: str) -> Any:
     seconds, nanoseconds = divmod(stamp_ns, 10**9)
-    stamp = _new("builtin_interfaces/msg/Time", sec=seconds, nanosec=nanoseconds)
-    return _new("std_msgs/msg/Header", stamp=stamp, frame_id=frame_id)
+    stamp = new("builtin_interfaces/msg/Time", sec=seconds, nanosec=nanoseconds)
+    return new("std_msgs/msg/Header", stamp=stamp, frame_id=frame_id)
+
+
+def stamp_ns(message: Any) -> int:
+    return message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
 
 
 def image(header: Any, picture: Array) -> bytes:
-    return _cdr(
+    return cdr(
         IMAGE,
         header=header,
         height=picture.shape[0],
@@ -62,52 +69,57 @@ def image(header: Any, picture: Array) -> bytes:
 
 def jpeg(header: Any, rgb: Array) -> bytes:
     data = encode(rgb, ".jpg").ravel()
-    return _cdr(COMPRESSED_IMAGE, header=header, format="rgb8; jpeg compressed bgr8", data=data)
+    return cdr(COMPRESSED_IMAGE, header=header, format="rgb8; jpeg compressed bgr8", data=data)
 
 
 def camera_info(header: Any, size: Size, lens: Lens | None) -> bytes:
     """With no lens the matrices are zero, which is how ROS marks an uncalibrated camera."""
-    lens = Lens(size, np.zeros((3, 3)), np.zeros((3, 4))) if lens is None else lens.resized(size)
+    lens = Lens(size, np.zeros((3, 4))) if lens is None else lens.resized(size)
     whole = {"x_offset": 0, "y_offset": 0, "height": 0, "width": 0, "do_rectify": False}
-    return _cdr(
+    return cdr(
         CAMERA_INFO,
         header=header,
         height=size.height,
         width=size.width,
-        distortion_model=lens.distortion_model,
-        d=np.array(lens.distortion, np.float64),
+        distortion_model="plumb_bob",
+        d=np.zeros(5),
         k=lens.k.ravel(),
-        r=np.array(lens.rotation, np.float64),
+        r=np.eye(3).ravel(),
         p=lens.p.ravel(),
         binning_x=0,
         binning_y=0,
-        roi=_new("sensor_msgs/msg/RegionOfInterest", **whole),
+        roi=new("sensor_msgs/msg/RegionOfInterest", **whole),
     )
 
 
 def labels(classes: Sequence[SemanticClass]) -> bytes:
     rows = [{"id": index, **entry._asdict()} for index, entry in enumerate(classes)]
-    return _cdr(STRING, data=json.dumps(rows))
+    return cdr(STRING, data=json.dumps(rows))
 
 
 def alert(header: Any, alert: Alert) -> bytes:
-    values = [
-        _new(
+    return diagnostics(header, ALERT_NAME, alert, alert.details())
+
+
+def diagnostics(header: Any, name: str, alert: Alert, values: Mapping[str, Any]) -> bytes:
+    """One status, with the alert's level and message. Values other than text are JSON."""
+    pairs = [
+        new(
             "diagnostic_msgs/msg/KeyValue",
             key=key,
             value=value if isinstance(value, str) else json.dumps(value),
         )
-        for key, value in alert.details().items()
+        for key, value in values.items()
     ]
-    status = _new(
+    status = new(
         "diagnostic_msgs/msg/DiagnosticStatus",
         level=int(alert.level),
-        name=ALERT_NAME,
+        name=name,
         message=alert.message,
         hardware_id=header.frame_id,
-        values=values,
+        values=pairs,
     )
-    return _cdr(DIAGNOSTICS, header=header, status=[status])
+    return cdr(DIAGNOSTICS, header=header, status=[status])
 
 
 def read_alert(diagnostics: Any) -> Alert:
@@ -126,9 +138,9 @@ def _ros1_store() -> Any:
     return get_typestore(Stores.ROS1_NOETIC)
 
 
-def _new(type_name: str, **fields: Any) -> Any:
-    return _STORE.types[type_name](**fields)
+def new(type_name: str, **fields: Any) -> Any:
+    return STORE.types[type_name](**fields)
 
 
-def _cdr(type_name: str, **fields: Any) -> bytes:
-    return bytes(_STORE.serialize_cdr(_new(type_name, **fields), type_name))
+def cdr(type_name: str, **fields: Any) -> bytes:
+    return bytes(STORE.serialize_cdr(new(type_name, **fields), type_name))

@@ -1,19 +1,21 @@
 """The node's output topics, and each frame's messages on them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import cache, partial
-from typing import Any
 
-from ldu_perception.arrays import Array, Rgb
-from ldu_perception.io import messages
-from ldu_perception.lens import Lens
-from ldu_perception.monitor import Alert
-from ldu_perception.perception import Perception
+from ldu_perception import clouds
+from ldu_perception.arrays import Array
+from ldu_perception.io import messages, spatial
+from ldu_perception.monitor import Level
+from ldu_perception.pipeline import Outcome
 from ldu_perception.render import Painter
 
 ALERT_TOPIC = "ood_alert"
+LABELS_TOPIC = "labels"
 FRAME_TOPICS = {
     "camera_info": messages.CAMERA_INFO,
+    "ood_points": messages.POINT_CLOUD,
+    "ood_markers": messages.MARKERS,
     "semantic": messages.IMAGE,
     "confidence": messages.IMAGE,
     "depth": messages.IMAGE,
@@ -22,22 +24,49 @@ FRAME_TOPICS = {
     "semantic_color": messages.IMAGE,
     "overlay": messages.IMAGE,
     "overlay/compressed": messages.COMPRESSED_IMAGE,
+    "points": messages.POINT_CLOUD,
 }
+TOPIC_TYPES = {ALERT_TOPIC: messages.DIAGNOSTICS, **FRAME_TOPICS, LABELS_TOPIC: messages.STRING}
 
 
 def frame_messages(
-    painter: Painter, header: Any, rgb: Rgb, lens: Lens | None, result: Perception, alert: Alert
-) -> Iterator[tuple[str, Callable[[], bytes]]]:
-    """Each topic that this frame has something for, with a function that makes the message."""
+    outcome: Outcome, wanted: Container[str], painter: Painter, lifetime_s: float
+) -> Iterator[tuple[str, bytes]]:
+    """The message of each wanted topic that this frame has one for, the most urgent first."""
+    makers = _makers(outcome, painter, lifetime_s)
+    for topic in FRAME_TOPICS:
+        if topic in wanted and topic in makers and (message := makers[topic]()):
+            yield topic, message
+
+
+def _makers(
+    outcome: Outcome, painter: Painter, lifetime_s: float
+) -> dict[str, Callable[[], bytes | None]]:
+    shot, result, alert = outcome.shot, outcome.result, outcome.alert
+    header, lens = shot.header, shot.lens
 
     @cache
     def overlay() -> Array:
-        return painter.overlay(rgb, result.maps, alert, result.map_size)
+        return painter.overlay(shot.image, result.maps, alert, result.map_size, shot.size)
 
-    yield "camera_info", partial(messages.camera_info, header, result.map_size, lens)
-    for name, values in result.maps.items():
-        yield name, partial(messages.image, header, values)
+    makers: dict[str, Callable[[], bytes | None]] = {
+        "camera_info": partial(messages.camera_info, header, result.map_size, lens),
+        "ood_markers": partial(spatial.markers, header, alert.regions, lens, lifetime_s),
+        **{name: partial(messages.image, header, values) for name, values in result.maps.items()},
+        "overlay": lambda: messages.image(header, overlay()),
+        "overlay/compressed": lambda: messages.jpeg(header, overlay()),
+    }
     if (semantic := result.semantic) is not None:
-        yield "semantic_color", lambda: messages.image(header, painter.class_colors(semantic))
-    yield "overlay", lambda: messages.image(header, overlay())
-    yield "overlay/compressed", lambda: messages.jpeg(header, overlay())
+        makers["semantic_color"] = lambda: messages.image(header, painter.class_colors(semantic))
+    if lens and result.depth is not None:
+        scene = cache(partial(clouds.scene_points, result, lens))
+
+        def ood_points() -> bytes | None:
+            if alert.level == Level.OK:
+                return spatial.cloud(header, clouds.NO_POINTS)
+            # An empty cloud says that all is well, so there is none at all when it is not.
+            points = clouds.object_points(scene(), result, alert.regions)
+            return spatial.cloud(header, points) if len(points) else None
+
+        makers |= {"ood_points": ood_points, "points": lambda: spatial.cloud(header, scene())}
+    return makers

@@ -4,6 +4,8 @@ from importlib.util import find_spec
 
 from ldu_perception.errors import LduError
 
+ACTIVE = "Active on"  # the node logs this, and bag.launch.py waits for it
+
 
 def require_rclpy() -> None:
     if find_spec("rclpy") is None:

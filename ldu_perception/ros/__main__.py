@@ -1,24 +1,32 @@
 """The `ldu_node` executable."""
 
+import os
 import signal
 import sys
-from threading import Event
+import threading
 
 from ldu_perception.errors import LduError
+from ldu_perception.memory import share_one_heap
 from ldu_perception.ros import require_rclpy
 
 
 def main() -> None:
-    stop = Event()
+    share_one_heap()
+    stop, status = threading.Event(), 0
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+        # From another thread: the handler interrupts this one, which may hold the event's lock.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
     try:
         require_rclpy()
-        from ldu_perception.ros.node import run
+        from ldu_perception.ros.process import run
 
         run(stop)
     except (LduError, OSError) as error:
-        sys.exit(f"ldu_node: {error}")
+        print(f"ldu_node: {error}", file=sys.stderr, flush=True)
+        status = 1
+    if any(thread.daemon for thread in threading.enumerate()):
+        os._exit(status)  # tearing libraries down under a thread that hangs in them would crash
+    sys.exit(status)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Mapping
 from threading import Lock
 from typing import Any
 
@@ -15,22 +16,43 @@ from ldu_perception.monitor import Alert, Level
 
 class AlertOutput:
     def __init__(self, node: Node, max_latency_s: float) -> None:
-        self._node, self._max_latency_s = node, max_latency_s
+        self._node, self.max_latency_s = node, max_latency_s
         self._publisher = node.create_publisher(DiagnosticArray, f"~/{ALERT_TOPIC}", 10)
-        self._fresh_until = -math.inf
+        self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._arrived = -math.inf  # the frame behind the latest result
+        self._latest = Alert(Level.STALE, "no_result", "Starting")
+        self._frame_id = ""
         self._lock = Lock()  # or a STALE could overtake the result that ends it
-        self.explanation = "Starting"
 
-    def publish(self, header: Any, alert: Alert, arrived: float) -> None:
+    @property
+    def is_stale(self) -> bool:
+        return time.monotonic() - self._arrived > self.max_latency_s
+
+    def publish(self, header: Any, alert: Alert, arrived: float) -> Alert:
+        """Returns what was said, which is STALE for a result that came too late."""
         with self._lock:
-            self._fresh_until = arrived + self._max_latency_s
-            if time.monotonic() > self._fresh_until:
+            self._arrived, self._frame_id = arrived, header.frame_id
+            if self.is_stale:
                 alert = Alert(Level.STALE, "late", "The result took longer than max_latency")
+            self._latest = alert
             self._publisher.publish(messages.alert(header, alert))
+        return alert
 
-    def publish_if_stale(self) -> None:
+    def expire(self) -> None:
+        self._arrived = -math.inf
+
+    def publish_if_stale(self, explanation: str) -> None:
         with self._lock:
-            if time.monotonic() > self._fresh_until:
-                now = messages.header(self._node.get_clock().now().nanoseconds, "")
-                stale = Alert(Level.STALE, "no_result", self.explanation)
-                self._publisher.publish(messages.alert(now, stale))
+            if self.is_stale:
+                self._latest = Alert(Level.STALE, "no_result", explanation)
+                self._publisher.publish(messages.alert(self._now(""), self._latest))
+
+    def publish_diagnostics(self, values: Mapping[str, Any]) -> None:
+        name, alert = f"{self._node.get_fully_qualified_name()[1:]}: perception", self._latest
+        values = {"reason": alert.reason, **values}
+        self._diagnostics.publish(
+            messages.diagnostics(self._now(self._frame_id), name, alert, values)
+        )
+
+    def _now(self, frame_id: str) -> Any:
+        return messages.header(self._node.get_clock().now().nanoseconds, frame_id)

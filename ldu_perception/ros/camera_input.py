@@ -1,33 +1,40 @@
-"""The node's inputs: the newest frame, and the lens that it was taken through."""
+"""The node's inputs: the newest frame, and the latest calibration."""
 
 import time
 from threading import Condition
 from typing import Any, NamedTuple
 
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
-from sensor_msgs.msg import CameraInfo, Image
 
-from ldu_perception.arrays import Size
-from ldu_perception.errors import LduError
-from ldu_perception.lens import Lens, StatedLens
+from ldu_perception.io import messages
+from ldu_perception.ros import silence
+from ldu_perception.ros.statistics import Statistics
+from ldu_perception.ros.subscription import MatchingSubscription
 
 
 class Arrival(NamedTuple):
     data: bytes  # still serialised: a frame that is overtaken is never parsed
+    type_name: str
+    topic: str
     time: float  # on the steady clock
 
 
 class CameraInput:
-    def __init__(self, node: Node, stated: StatedLens) -> None:
-        self._node, self._stated = node, stated
+    """`take` and `info` are for the worker. The rest is for the thread that spins the node."""
+
+    def __init__(self, node: Node, statistics: Statistics) -> None:
+        self._node, self._statistics = node, statistics
         self._arrived = Condition()
         self._newest: Arrival | None = None
-        self._info: Any = None
-        self._info_topic = node.create_subscription(
-            CameraInfo, "camera_info", self._on_info, qos_profile_sensor_data
-        ).topic_name
-        self._subscribe(ReliabilityPolicy.RELIABLE)
+        self._info_data: bytes | None = None
+        self._heard = False  # since a publisher appeared
+        self._info = MatchingSubscription(
+            node, "camera_info", [messages.CAMERA_INFO], self._on_info, latched=True
+        )
+        self._images = MatchingSubscription(
+            node, "image", messages.CAMERA_TYPES, self._on_image, suffixes=("", "/compressed")
+        )
+        self.topic = self._images.topic
 
     def take(self, timeout_s: float) -> Arrival | None:
         with self._arrived:
@@ -35,36 +42,30 @@ class CameraInput:
             newest, self._newest = self._newest, None
         return newest
 
-    def lens(self, frame: Size) -> Lens:
-        if stated := self._stated.pinhole_at(frame):
-            return stated
-        if self._info is None:
-            raise LduError(f"no camera_info has arrived on {self._info_topic}")
-        return Lens.from_camera_info(self._info, frame)
+    def info(self) -> Any:
+        return self._info_data and messages.parse(self._info_data, messages.CAMERA_INFO)
 
     def match_publishers(self) -> None:
-        """Be reliable where the camera allows it: DDS loses most large best-effort frames."""
-        offered = {
-            publisher.qos_profile.reliability
-            for publisher in self._node.get_publishers_info_by_topic(self.topic)
-        }
-        best_effort = ReliabilityPolicy.BEST_EFFORT
-        wanted = best_effort if best_effort in offered else ReliabilityPolicy.RELIABLE
-        if offered and wanted != self._reliability:
-            self._node.destroy_subscription(self._subscription)
-            self._subscribe(wanted)
+        self._images.match()
+        self._info.match()
+        self._heard &= bool(self._images.publishers)
 
-    def _subscribe(self, reliability: ReliabilityPolicy) -> None:
-        self._reliability = reliability
-        self._subscription = self._node.create_subscription(
-            Image, "image", self._on_image, QoSProfile(depth=1, reliability=reliability), raw=True
-        )
-        self.topic: str = self._subscription.topic_name
+    def why_no_frames(self) -> str:
+        return silence.of_images(self._node, self._images, heard=self._heard)
 
-    def _on_image(self, data: bytes) -> None:
+    def why_no_info(self) -> str:
+        return silence.of_info(self._node, self._info)
+
+    def close(self) -> None:
+        self._images.close()
+        self._info.close()
+
+    def _on_image(self, data: bytes, type_name: str, topic: str) -> None:
+        self._heard = True
         with self._arrived:
-            self._newest = Arrival(data, time.monotonic())
+            self._statistics.count_arrival(overtakes=self._newest is not None)
+            self._newest = Arrival(data, type_name, topic, time.monotonic())
             self._arrived.notify()
 
-    def _on_info(self, info: Any) -> None:
-        self._info = info
+    def _on_info(self, data: bytes, *_: str) -> None:
+        self._info_data = data

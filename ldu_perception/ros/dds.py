@@ -2,13 +2,20 @@
 
 import os
 import random
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 
 LARGE_IMAGES_PROFILE = Path(__file__).with_name("large_images.xml")
+CYCLONE_PROFILE = Path(__file__).with_name("large_images_cyclone.xml")
 # Kilted brought Fast DDS 3, which renamed the variable and the file.
 KILTED_RCLPY = 9
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+OUTWARD_VARIABLES = (
+    "ROS_STATIC_PEERS",
+    "ROS_DISCOVERY_SERVER",
+    "CYCLONEDDS_URI",
+    *PROFILE_VARIABLES,
+)
 PROFILE_FILES = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")
 
 
@@ -17,19 +24,31 @@ def make_room_for_images() -> None:
     if not any(map(os.environ.get, PROFILE_VARIABLES)) and not any(
         map(os.path.exists, PROFILE_FILES)
     ):
-        newer, older = PROFILE_VARIABLES
-        name = newer if int(version("rclpy").split(".")[0]) >= KILTED_RCLPY else older
-        os.environ[name] = str(LARGE_IMAGES_PROFILE)
+        os.environ[_profile_variable()] = str(LARGE_IMAGES_PROFILE)
+
+
+def large_images_advice(middleware: str) -> str:
+    if "cyclone" in middleware:
+        return f"start the camera and this node with CYCLONEDDS_URI=file://{CYCLONE_PROFILE}"
+    if "fastrtps" in middleware:
+        return f"start the camera with {_profile_variable()}={LARGE_IMAGES_PROFILE}"
+    return f"give {middleware} buffers that hold whole images"
+
+
+def _profile_variable() -> str:
+    newer, older = PROFILE_VARIABLES
+    releases = [int(each.version.split(".")[0]) for each in distributions(name="rclpy")]
+    return older if releases and releases[0] < KILTED_RCLPY else newer
 
 
 def isolate_dds() -> None:
     """Keep this process and its children away from any real vehicle's network and domain."""
-    taken = os.environ.get("ROS_DOMAIN_ID")
-    os.environ["ROS_DOMAIN_ID"] = random.SystemRandom().choice(
-        [domain for domain in map(str, range(50, 102)) if domain != taken]
-    )
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    if os.environ.get("ROS_DISTRO") == "humble":
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "CYCLONEDDS_URI", *PROFILE_VARIABLES):
+    free = [domain for domain in map(str, range(50, 102)) if domain != os.getenv("ROS_DOMAIN_ID")]
+    os.environ.update(loopback_variables(random.SystemRandom().choice(free)))
+    for name in OUTWARD_VARIABLES:
         os.environ.pop(name, None)
+
+
+def loopback_variables(domain_id: str) -> dict[str, str]:
+    older = {"ROS_LOCALHOST_ONLY": "1"} if os.environ.get("ROS_DISTRO") == "humble" else {}
+    return {"ROS_DOMAIN_ID": domain_id, "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", **older}

@@ -16,10 +16,9 @@ from ldu_perception.io.video import VideoWriter
 from ldu_perception.lens import StatedLens
 from ldu_perception.monitor import Alert
 from ldu_perception.render import Painter
-from ldu_perception.ros.rig import start_rig
+from ldu_perception.ros.rig import START_TIMEOUT_S, start_rig
 
 VIDEO, STILL = "demo.mp4", "demo.png"
-START_TIMEOUT_S = 600  # time enough to build a TensorRT engine
 FRAME_TIMEOUT_S = 30
 
 
@@ -37,7 +36,12 @@ def play(
     shown = ["semantic", "confidence", *(["depth"] if stated else [])]
     maps = [name for name in bundle.manifest.maps if name in shown]
     topics = [ALERT_TOPIC, *maps]
-    parameters = {"model": str(bundle.folder.absolute()), "backend": backend}
+    # A frame is sent again until it is answered, which is no frozen camera.
+    parameters = {
+        "model": str(bundle.folder.absolute()),
+        "backend": backend,
+        "detect_frozen": False,
+    }
     painter = Painter(bundle.manifest)
     round_trips, level, most_striking = [], None, -1
     with start_rig(parameters, topics) as rig, closing(VideoWriter(out / VIDEO, fps)) as video:

@@ -1,48 +1,51 @@
-"""The node's parameters."""
+"""The settings as ROS parameters."""
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from rcl_interfaces.msg import ParameterDescriptor
+import sys
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic.fields import FieldInfo
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 
-from ldu_perception.errors import LduError, describe_invalid
-from ldu_perception.lens import StatedLens
+from ldu_perception.errors import LduError
+from ldu_perception.settings import FIXED, Settings
 
 
-class Parameters(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
+def declare_settings(node: Node) -> Settings:
+    given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
+    settings = Settings.checked(given)  # first, since its reasons are better than rclpy's
+    for name, field in Settings.model_fields.items():
+        node.declare_parameter(name, field.default, _descriptor(name, field))
+    for name in given:
+        # Not an error, since a file for /** may hold other nodes' parameters.
+        if not node.has_parameter(name) and (meant := get_close_matches(name, vars(settings), 1)):
+            node.get_logger().warning(f"'{name}' is no parameter of ldu. Is it '{meant[0]}'?")
+    return settings
 
-    model: str = Field(default="fast", description="A bundled model's name, or a bundle folder")
-    backend: str = Field(default="auto", description="auto, onnxruntime or tensorrt")
-    focal_px: float = Field(
-        default=0.0, ge=0, description="Focal length in the image's pixels; 0 reads camera_info"
+
+def changed(settings: Settings, parameters: Sequence[Any], *, loaded: bool) -> Settings:
+    values = {parameter.name: parameter.value for parameter in parameters}
+    updated = Settings.checked(vars(settings) | values)
+    for name in FIXED:
+        if loaded and getattr(updated, name) != getattr(settings, name):
+            raise LduError(f"{name} is read at configure. Deactivate and clean up the node first.")
+    return updated
+
+
+def _descriptor(name: str, field: FieldInfo) -> ParameterDescriptor:
+    # Dynamic, since people write 721 for 721.0. Pydantic checks the type instead.
+    descriptor = ParameterDescriptor(
+        description=field.description,
+        additional_constraints="Only while unconfigured" if name in FIXED else "",
+        dynamic_typing=True,
     )
-    hfov_deg: float = Field(
-        default=0.0, ge=0, description="Horizontal field of view, in place of focal_px; 0 is unset"
-    )
-    max_latency: float = Field(
-        default=1.0, gt=0, description="Seconds from a frame's arrival until its result is STALE"
-    )
-    mask: str = Field(default="", description="A picture that is black on what to leave out")
-    corridor_m: float = Field(
-        default=0.0, ge=0, description="WARN only within a corridor this wide; 0 is the whole view"
-    )
-    range_m: float = Field(default=0.0, ge=0, description="WARN only this near; 0 is any distance")
-    score: str = Field(default="", description="Another ood_score, such as the paper's plain ldu")
-
-    @classmethod
-    def declare(cls, node: Node) -> "Parameters":
-        values = {}
-        for name, field in cls.model_fields.items():
-            # Dynamic, since people write 721 for 721.0. Pydantic checks the type instead.
-            descriptor = ParameterDescriptor(
-                description=field.description, read_only=True, dynamic_typing=True
-            )
-            values[name] = node.declare_parameter(name, field.default, descriptor).value
-        try:
-            return cls(**values)
-        except ValidationError as error:
-            raise LduError(f"Bad parameter {describe_invalid(error)}.") from error
-
-    @property
-    def lens(self) -> StatedLens:
-        return StatedLens(self.focal_px or None, self.hfov_deg or None)
+    low = max((getattr(limit, "ge", 0) for limit in field.metadata), default=0)
+    high = next((limit.le for limit in field.metadata if hasattr(limit, "le")), sys.float_info.max)
+    if field.annotation is float:
+        limits = FloatingPointRange(from_value=float(low), to_value=float(high))
+        descriptor.floating_point_range = [limits]
+    elif field.annotation is int:
+        descriptor.integer_range = [IntegerRange(from_value=low, to_value=high, step=1)]
+    return descriptor

@@ -10,84 +10,115 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import IO, Any
 
 import rclpy
+from lifecycle_msgs.srv import ChangeState
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from ldu_perception.arrays import Rgb
 from ldu_perception.errors import LduError
 from ldu_perception.io import messages
-from ldu_perception.io.topics import ALERT_TOPIC, FRAME_TOPICS
+from ldu_perception.io.topics import ALERT_TOPIC, TOPIC_TYPES
 from ldu_perception.lens import Lens
+from ldu_perception.monitor import Alert
+from ldu_perception.ros.camera_output import Camera
 from ldu_perception.ros.dds import isolate_dds, make_room_for_images
 from ldu_perception.ros.types import message_class
 
 NODE_COMMAND = (sys.executable, "-m", "ldu_perception.ros")
-FRAME_ID = "camera_optical"
-TOPIC_TYPES = {**FRAME_TOPICS, ALERT_TOPIC: messages.DIAGNOSTICS}
+DIAGNOSTICS = "/diagnostics"
+START_TIMEOUT_S = 600  # time enough to build a TensorRT engine
 
 
 class Rig:
     """`received` holds each topic's parsed messages, oldest first."""
 
-    def __init__(
-        self, process: subprocess.Popen[bytes], node: Any, topics: Sequence[str], reliable: bool
-    ) -> None:
+    def __init__(self, process: subprocess.Popen[bytes], node: Any, topics: Sequence[str]) -> None:
         self.process, self.node = process, node
         self.received: dict[str, list[Any]] = defaultdict(list)
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
-        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
-        qos = QoSProfile(depth=2, reliability=policy)
-        self.camera = node.create_publisher(message_class(messages.IMAGE), "image", qos)
-        self._info = node.create_publisher(message_class(messages.CAMERA_INFO), "camera_info", qos)
+        self._clients: dict[str, Any] = {}
+        self.camera = Camera(node)
         for topic in topics:
-            kind, keep = message_class(TOPIC_TYPES[topic]), partial(self._keep, topic)
-            node.create_subscription(kind, f"ldu/{topic}", keep, 10, raw=True)
+            kind = TOPIC_TYPES.get(topic, messages.DIAGNOSTICS)
+            name, keep = os.path.join("ldu", topic), partial(self._keep, topic, kind)  # noqa: PTH118
+            node.create_subscription(message_class(kind), name, keep, 10, raw=True)
 
-    def send(self, stamp_ns: int, rgb: Rgb, lens: Lens | None = None) -> None:
-        header = messages.header(stamp_ns, FRAME_ID)
-        if lens:
-            self._info.publish(messages.camera_info(header, lens.size, lens))
-        self.camera.publish(messages.image(header, rgb))
+    @property
+    def alerts(self) -> list[Alert]:
+        return [messages.read_alert(message) for message in self.received[ALERT_TOPIC]]
+
+    @property
+    def memory_mb(self) -> float:
+        """The node's resident memory, without the shared segments of DDS."""
+        _, resident, shared, *_ = Path(f"/proc/{self.process.pid}/statm").read_text().split()
+        return (int(resident) - int(shared)) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+    def restart_camera(self, **options: Any) -> None:
+        self.camera.close()
+        self.camera = Camera(self.node, **options)
 
     def exchange(
         self, stamp_ns: int, rgb: Rgb, lens: Lens | None, topics: Sequence[str], timeout_s: float
     ) -> dict[str, Any]:
         """Send a frame, again if need be, and return its message on each of the topics."""
-        header, deadline = messages.header(stamp_ns, FRAME_ID), time.monotonic() + timeout_s
+        send = partial(self.camera.send, stamp_ns, rgb, lens)
+        return self.answers(send, stamp_ns, topics, timeout_s)
+
+    def answers(
+        self, send: Callable[[], None], stamp_ns: int, topics: Sequence[str], timeout_s: float
+    ) -> dict[str, Any]:
+        deadline = time.monotonic() + timeout_s
 
         def replies() -> dict[str, Any]:
             return {
                 topic: message
                 for topic in topics
                 for message in self.received[topic]
-                if message.header == header
+                if messages.stamp_ns(getattr(message, "markers", [message])[0]) == stamp_ns
             }
 
         self.received.clear()
         while time.monotonic() < deadline:
             # Until discovery is complete on both sides, a frame or an output can go unheard.
-            self.send(stamp_ns, rgb, lens)
+            send()
             if self.wait_for(lambda: len(replies()) == len(topics), 1.0):
                 return replies()
         missing = ", ".join(sorted(set(topics) - replies().keys()))
         raise LduError(f"The node published no {missing} in {timeout_s:.0f} s. See its log above.")
+
+    def call(self, service: str, kind: Any, request: Any) -> Any:
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, f"ldu/{service}")
+        self.wait_for(self._clients[service].service_is_ready, START_TIMEOUT_S)
+        answer = self._clients[service].call_async(request)
+        if not self.wait_for(answer.done, START_TIMEOUT_S):
+            raise LduError(f"The node did not answer {service}. See its log above.")
+        return answer.result()
+
+    def transition(self, label: str) -> bool:
+        request = ChangeState.Request()
+        request.transition.label = label
+        return self.call("change_state", ChangeState, request).success
 
     def wait_for(self, condition: Callable[[], object], timeout_s: float) -> bool:
         deadline = time.monotonic() + timeout_s
         while not condition():
             if self.process.poll() is not None:
                 raise LduError("The node has stopped. Its log above has the cause.")
-            if time.monotonic() > deadline:
+            if (left := deadline - time.monotonic()) <= 0:
                 return False
-            self._executor.spin_once(0.05)
+            self._executor.spin_once(min(left, 0.05))
         return True
 
-    def _keep(self, topic: str, data: bytes) -> None:
-        self.received[topic].append(messages.parse(data, TOPIC_TYPES[topic]))
+    def listen(self, seconds: float) -> None:
+        self.wait_for(lambda: False, seconds)
+
+    def _keep(self, topic: str, kind: str, data: bytes) -> None:
+        self.received[topic].append(messages.parse(data, kind))
 
 
 @contextmanager
@@ -95,27 +126,28 @@ def start_rig(
     parameters: Mapping[str, object],
     topics: Sequence[str],
     *,
-    reliable: bool = True,
     log: IO[bytes] | None = None,
+    command: Sequence[str] = NODE_COMMAND,
 ) -> Iterator[Rig]:
+    """`topics` are the node's own, or `DIAGNOSTICS`."""
     isolate_dds()
     namespace = f"/rig_{os.getpid()}"
     arguments = ["--ros-args", "-r", f"__ns:={namespace}"]
     for name, value in parameters.items():
         arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
     with ExitStack() as cleanup:
-        process = subprocess.Popen([*NODE_COMMAND, *arguments], stdout=log, stderr=log)
-        cleanup.callback(_stop, process)
+        process = subprocess.Popen([*command, *arguments], stdout=log, stderr=log)
+        cleanup.callback(stop_process, process)
         make_room_for_images()
         context = rclpy.Context()
         context.init(args=[], initialize_logging=False)
         cleanup.callback(context.try_shutdown)
         node = rclpy.create_node("rig", namespace=namespace, context=context, enable_rosout=False)
         cleanup.callback(node.destroy_node)
-        yield Rig(process, node, topics, reliable)
+        yield Rig(process, node, topics)
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
+def stop_process(process: subprocess.Popen[bytes]) -> None:
     process.send_signal(signal.SIGINT)
     try:
         process.wait(10)

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from ldu_perception.arrays import Array, Rgb, Size
+from ldu_perception.lens import Lens
 
 Vector = tuple[float, float, float]
 NEAR_M = 0.5
@@ -51,6 +52,10 @@ class Pinhole:
     def matrix(self) -> Array:
         (cx, cy), focal = self.centre, self.focal_px
         return np.array([[focal, 0, cx], [0, focal, cy], [0, 0, 1]])
+
+    @property
+    def lens(self) -> Lens:
+        return Lens(self.size, np.column_stack([self.matrix, np.zeros(3)]))
 
 
 class Canvas:

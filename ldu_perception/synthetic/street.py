@@ -41,8 +41,10 @@ class Street:
         # Near to far, so that hidden panels are never textured.
         self._panels.sort(key=lambda panel: panel.corner[2])
 
-    def view(self, travelled_m: float, camera: Pinhole = CAMERA) -> Sample:
-        position = (self.lane_x, -CAMERA_HEIGHT_M, travelled_m)
+    def view(
+        self, travelled_m: float, camera: Pinhole = CAMERA, height_m: float = CAMERA_HEIGHT_M
+    ) -> Sample:
+        position = (self.lane_x, -height_m, travelled_m)
         canvas = Canvas(camera, position, cv2.resize(self._sky, camera.size), LABELS[SKY])
         for panel in self._panels:
             canvas.draw(panel)
@@ -133,13 +135,13 @@ class Drive(Dataset):
     METRES_PER_FRAME = 0.8
 
     def __init__(self, seed: int = 0) -> None:
-        self._street = Street(seed, obstacle_at_m=self.OBSTACLE_AT_M)
+        self.street = Street(seed, obstacle_at_m=self.OBSTACLE_AT_M)
 
     def __len__(self) -> int:
         return 80
 
     def __getitem__(self, index: int) -> Sample:
-        return self._street.view(index * self.METRES_PER_FRAME)
+        return self.street.view(index * self.METRES_PER_FRAME)
 
     def footage(self) -> Footage:
         frames = (

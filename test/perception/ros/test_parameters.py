@@ -1,34 +1,60 @@
+import numpy as np
 import pytest
-import yaml
 
-pytest.importorskip("rclpy")
-
-import rclpy
-
-from ldu_perception.ros.dds import isolate_dds
-from ldu_perception.ros.parameters import Parameters
+from ldu_perception import Level
+from ldu_perception.io.encodings import decode_map
+from ldu_perception.settings import Settings
 
 
-def test_the_shipped_file_holds_every_parameter_at_its_default(checkout):
-    shipped = yaml.safe_load((checkout / "config/perception.yaml").read_text())
-    assert shipped["/**"]["ros__parameters"] == Parameters().model_dump()
+def test_each_has_a_description_and_each_number_a_range(node):
+    from rcl_interfaces.srv import DescribeParameters
+
+    request = DescribeParameters.Request(names=list(Settings.model_fields))
+    described = node.call("describe_parameters", DescribeParameters, request).descriptors
+    for descriptor, field in zip(described, Settings.model_fields.values(), strict=True):
+        ranges = [*descriptor.floating_point_range, *descriptor.integer_range]
+        assert descriptor.description
+        assert len(ranges) == (field.annotation in (int, float))
 
 
-def test_an_edited_copy_reaches_a_node(checkout, tmp_path):
-    text = (checkout / "config/perception.yaml").read_text()
-    (tmp_path / "mine.yaml").write_text(text.replace("hfov_deg: 0.0", "hfov_deg: 90"))
-    isolate_dds()
-    context = rclpy.Context()
-    context.init(args=["--ros-args", "--params-file", str(tmp_path / "mine.yaml")])
-    try:
-        assert Parameters.declare(rclpy.create_node("ldu", context=context)).hfov_deg == 90
-    finally:
-        context.shutdown()
+def test_thresholds_change_live(node, drive):
+    far, near = drive[66].rgb, drive[79].rgb
+    assert node.alert_for(far).level == Level.WARN
+    assert node.set(range_m=9, corridor_m=3.5).successful
+    node.show(far)
+    assert [node.alert_for(rgb).level for rgb in (far, near)] == [Level.OK, Level.WARN]
+    assert node.set(ood_threshold=0.001).successful
+    assert node.alert_for(near).reason == "unfamiliar_view"
 
 
-def test_the_vehicle_file_asks_for_the_accurate_model_on_the_gpu(checkout):
-    values = yaml.safe_load((checkout / "config/vehicle.yaml").read_text())["/**"][
-        "ros__parameters"
-    ]
-    assert values.keys() <= Parameters.model_fields.keys()
-    assert (Parameters(**values).model, values["backend"]) == ("accurate", "tensorrt")
+def test_a_focal_length_a_height_and_a_frame_can_be_stated(node, perceiver, drive):
+    rgb = drive[0].rgb
+    assert node.set(focal_px=600, frame_id="lens").successful  # a whole number, as people write it
+    depth = node.show(rgb, ["depth"])["depth"]
+    assert depth.header.frame_id == "lens"
+    np.testing.assert_array_equal(decode_map(depth), perceiver(rgb, focal_px=600).depth)
+    assert node.set(camera_height_m=0.8).successful
+    lowered = decode_map(node.show(rgb, ["depth"])["depth"])
+    assert lowered[-9, 160] / decode_map(depth)[-9, 160] == pytest.approx(0.8 / 1.65, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("values", "reason"),
+    [
+        ({"range_m": -1}, "range_m: Input should be greater"),
+        ({"ood_threshold": 7.0}, "ood_threshold"),
+        ({"max_latency": "soon"}, "max_latency: Input should be a valid number"),
+        ({"hfov_deg": 1.2}, "in degrees"),
+        ({"model": "accurate", "max_latency": 1e-6}, "model is read at configure"),
+    ],
+)
+def test_a_bad_value_is_refused_with_its_reason(node, drive, values, reason):
+    result = node.set(**values)
+    assert not result.successful
+    assert reason in result.reason
+    assert node.alert_for(drive[0].rgb).level == Level.OK
+
+
+def test_a_misspelt_name_is_pointed_out(start_node):
+    with start_node([], camera_hieght_m=1.2, autostart=False) as node:
+        node.wait(lambda: "Is it 'camera_height_m'?" in node.log)

@@ -1,0 +1,87 @@
+import cv2
+import numpy as np
+import pytest
+
+from ldu_perception.arrays import Size
+from ldu_perception.io import messages
+from ldu_perception.synthetic.panels import Pinhole
+from ldu_perception.synthetic.street import CAMERA
+
+DISTORTIONS = {
+    "plumb_bob": [-0.3, 0.08, 0.001, -0.002, 0],
+    "rational_polynomial": [0.2, 0.05, 0.001, 0, 0, 0.55, 0.1, 0],
+    "equidistant": [-0.05, 0.01, 0, 0],
+}
+
+
+@pytest.fixture(scope="session")
+def info_of():
+    """A lens's CameraInfo, with some fields changed."""
+
+    def make(lens=CAMERA.lens, size=None, **fields):
+        data = messages.camera_info(messages.header(0, ""), size or lens.size, lens)
+        info = messages.parse(data, messages.CAMERA_INFO)
+        vars(info).update(fields)
+        return info
+
+    return make
+
+
+@pytest.fixture(scope="session", params=DISTORTIONS)
+def distorted(request, drive, info_of):
+    """The last frame but four of the drive as a real lens shows it, and that lens's CameraInfo."""
+    model, d = request.param, np.float64(DISTORTIONS[request.param])
+    wide = Pinhole(Size(1120, 640), CAMERA.focal_px, (559.5, 309.5))
+    pixels = np.float64(np.dstack(np.meshgrid(*map(range, CAMERA.size)))).reshape(-1, 1, 2)
+    undistort = (cv2.fisheye if model == "equidistant" else cv2).undistortPoints
+    sources = undistort(pixels, CAMERA.matrix, d, P=wide.matrix).reshape(*CAMERA.size[::-1], 2)
+    view = drive.street.view(75 * drive.METRES_PER_FRAME, wide).rgb
+    rgb = cv2.remap(view, np.float32(sources), None, cv2.INTER_LINEAR)
+    return rgb, info_of(distortion_model=model, d=d)
+
+
+@pytest.fixture(scope="session")
+def raw_image():
+    """A picture as a camera of that encoding would send it."""
+
+    def make(rgb, encoding, padding=0, big_endian=False):
+        rows = _encoded(rgb, encoding)
+        if encoding.endswith("16"):
+            # The two bytes differ, so that their order matters.
+            wide = rows.astype(np.uint16)
+            rows = (wide * 257 ^ 0x30).astype(">u2" if big_endian else "<u2")
+        rows = np.pad(rows.reshape(len(rows), -1).copy().view(np.uint8), ((0, 0), (0, padding)))
+        return messages.new(
+            messages.IMAGE,
+            header=messages.header(0, "camera"),
+            height=rgb.shape[0],
+            width=rgb.shape[1],
+            encoding=encoding,
+            is_bigendian=int(big_endian),
+            step=rows.shape[1],
+            data=rows.ravel(),
+        )
+
+    return make
+
+
+def _encoded(rgb, encoding):
+    planes = dict(zip("rgb", np.moveaxis(rgb, 2, 0), strict=True), a=np.full_like(rgb[..., 0], 255))
+    name = {"8UC1": "mono", "8UC3": "bgr", "8UC4": "bgra"}.get(encoding, encoding.rstrip("816"))
+    if name == "mono":
+        return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    if name.startswith(("rgb", "bgr")):
+        return np.dstack([planes[channel] for channel in name])
+    if name.startswith("bayer"):
+        mosaic = np.empty_like(planes["a"])
+        for site, channel in enumerate(name[-4:]):
+            cells = np.s_[site // 2 :: 2, site % 2 :: 2]
+            mosaic[cells] = planes[channel][cells]
+        return mosaic
+    bt601 = [[65.481, -37.797, 112], [128.553, -74.203, -93.786], [24.966, 112, -18.214]]
+    y, u, v = np.moveaxis(np.uint8(rgb / 255 @ bt601 + [16.5, 128.5, 128.5]), 2, 0)
+    if encoding.startswith("nv"):
+        colour = np.dstack([u, v] if encoding == "nv12" else [v, u])[::2, ::2]
+        return np.vstack([y, colour.reshape(len(colour), -1)])
+    colour = np.dstack([u, v])[:, ::2].reshape(y.shape)
+    return np.dstack([colour, y] if encoding in ("yuv422", "uyvy") else [y, colour])
