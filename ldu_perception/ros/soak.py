@@ -32,7 +32,8 @@ class Round(NamedTuple):
 def soak(parameters: dict[str, object], seconds: float) -> Iterator[Round]:
     """Raises if a fault is not reported or not recovered from, and at the end if memory grew."""
     with start_rig(parameters, [ALERT_TOPIC, *FRAME_TOPICS]) as rig:
-        driver, memory = _Driver(rig), []
+        driver = _Driver(rig)
+        memory: list[float] = []
         driver.recover("the start", START_TIMEOUT_S)
         began = time.monotonic()
         while time.monotonic() - began < seconds or len(memory) <= SETTLING_ROUNDS:
