@@ -17,7 +17,7 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=["ldu_perception*", "ldu_training*"]),
     package_data={
-        "ldu_perception": ["py.typed", "models/*/*", "ros/*.xml"],
+        "ldu_perception": ["py.typed", "models/*/*", "ros/*.xml", "report/templates/*"],
         "ldu_training": ["py.typed"],
     },
     data_files=[
@@ -48,19 +48,24 @@ setup(
         "train": [
             "lightning>=2.6",
             "onnxscript>=0.5",
-            "ruamel.yaml>=0.18",
             "tensorboard>=2.16",
             "timm>=1.0.22",
             "torch>=2.9",
         ],
+        # imagecorruptions-imaug itself goes in with --no-deps, or it brings a second OpenCV.
+        "corruptions": ["numba", "scikit-image", "scipy"],
+        "dask": ["distributed>=2024.1"],
         "test": ["pytest"],  # this is how colcon knows to run it
         "dev": [
             "colcon-core",
             "colcon-ros",
             "cuda-bindings>=12.8",
+            "mcap",
             "mypy",
+            "OpenEXR>=3.3",
             "pytest",
             "ruff",
+            "scikit-learn",
             "segmentation-models-pytorch",
             'tensorrt-rtx; platform_machine == "x86_64"',
             "torchmetrics",

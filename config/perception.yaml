@@ -10,6 +10,9 @@
     # auto: TensorRT where it and a GPU are present; the log says which it chose and why.
     backend: auto
 
+    # How many cores a frame may take on the CPU. 0 is all of them.
+    threads: 0
+
     # A picture of the camera's proportions, black on what is never unknown, such as the bonnet.
     mask: ""
 

@@ -35,16 +35,18 @@ class Perceiver:
         backend: str = "auto",
         mask: str | Path | None = None,
         score: str | None = None,
+        threads: int = 0,
     ) -> "Perceiver":
         """`model` is a bundled name or a bundle folder; `backend` auto, onnxruntime or tensorrt.
 
         `mask` is a picture that is black where nothing is to be unknown, such as on the bonnet.
         `score` makes `ood_score` another of the model's scores, such as the paper's plain `ldu`.
+        `threads` limits how many cores a frame takes on the CPU.
         """
         watched, bundle = Mask(mask) if mask else None, Bundle.load(model)
         if score:
             bundle = replace(bundle, calibration=bundle.calibration.scoring_by(score))
-        return cls(open_backend(backend, bundle), watched, bundle.model_hash)
+        return cls(open_backend(backend, bundle, threads), watched, bundle.model_hash)
 
     def __call__(self, rgb: Rgb, *, focal_px: float | None = None) -> Perception:
         """`rgb` is H×W×3 uint8 of any size, and `focal_px` the focal length (fy) in its pixels.

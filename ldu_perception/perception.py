@@ -37,17 +37,14 @@ class Perception:
 
     def resized(self, size: Size) -> "Perception":
         """The same result with its maps at another size. Boxes stay in input pixels."""
-        # Blending would invent classes, and depths that float between an object and the wall.
-        unblended = {"semantic", "depth", "depth_confidence"}
-        maps: dict[str, Any] = {
-            name: cv2.resize(
-                values,
-                size,
-                interpolation=cv2.INTER_NEAREST_EXACT if name in unblended else cv2.INTER_LINEAR,
-            )
-            for name, values in self.maps.items()
-        }
+        maps: dict[str, Any] = {name: self.map_at(name, size) for name in self.maps}
         return replace(self, **maps)
+
+    def map_at(self, name: str, size: Size) -> Array:
+        # Blending would invent classes, and depths that float between an object and the wall.
+        blended = name in ("confidence", "ood_score")
+        interpolation = cv2.INTER_LINEAR if blended else cv2.INTER_NEAREST_EXACT
+        return cv2.resize(self.maps[name], size, interpolation=interpolation)
 
     def resized_to_input(self) -> "Perception":
         return self.resized(self.input_size)

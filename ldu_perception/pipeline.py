@@ -42,13 +42,24 @@ class Outcome:
     no_depth: str  # why a model that has depth gave none
 
 
-class Pipeline:
-    """`read` keeps no state, so it may run ahead on another thread. `judge` goes in order."""
+def load_perceiver(settings: Settings) -> Perceiver:
+    return Perceiver.load(
+        settings.model,
+        backend=settings.backend,
+        mask=settings.mask,
+        score=settings.score,
+        threads=settings.threads,
+    )
 
-    def __init__(self, settings: Settings, perceiver: Perceiver | None = None) -> None:
-        self.perceiver = perceiver or Perceiver.load(
-            settings.model, backend=settings.backend, mask=settings.mask, score=settings.score
-        )
+
+class Pipeline:
+    """`read` and `perceive` keep no state, and may run on any thread. `judge` goes in order."""
+
+    def __init__(
+        self, settings: Settings, perceiver: Perceiver | None = None, *, debounce: bool = True
+    ) -> None:
+        self._debounce = debounce
+        self.perceiver = perceiver or load_perceiver(settings)
         self.settings = settings
         self.restart()
         self.change(settings)
@@ -66,9 +77,11 @@ class Pipeline:
 
     def restart(self) -> None:
         """Forget the frames so far."""
-        self._monitor = Monitor(
-            corridor_m=self.settings.corridor_m or None, range_m=self.settings.range_m or None
-        )
+        zone = {
+            "corridor_m": self.settings.corridor_m or None,
+            "range_m": self.settings.range_m or None,
+        }
+        self._monitor = Monitor(debounce=self._debounce, **zone)
         classes = self.perceiver.classes
         self._road_scale = RoadScale(classes) if ROAD in classes else None
         self._repeats = _Repeats()
@@ -84,11 +97,13 @@ class Pipeline:
             return Shot(header, image, size, None, None, str(error))
         return Shot(header, rectifier(image) if rectifier else image, size, lens, rectifier, "")
 
-    def judge(self, shot: Shot, time_s: float) -> Outcome:
+    def perceive(self, shot: Shot) -> Perception:
+        focal_px = shot.lens.focal_px if shot.lens else None
+        return self.perceiver.perceive(shot.image, shot.size, focal_px, shot.rectifier)
+
+    def judge(self, shot: Shot, result: Perception, time_s: float) -> Outcome:
         """`time_s` is when the frame arrived, on any steady clock."""
-        settings, lens, perceiver = self.settings, shot.lens, self.perceiver
-        focal_px = lens.focal_px if lens else None
-        result, no_depth = perceiver.perceive(shot.image, shot.size, focal_px, shot.rectifier), ""
+        settings, lens, perceiver, no_depth = self.settings, shot.lens, self.perceiver, ""
         if result.depth is not None and lens and self._road_scale and settings.camera_height_m:
             height_m, threshold = settings.camera_height_m, perceiver.ood_threshold
             result = self._road_scale.corrected(result, lens, height_m, threshold)

@@ -1,16 +1,25 @@
 """Progress bars, on a terminal only."""
 
+import sys
 from collections.abc import Iterable
 from typing import TypeVar
 
 Item = TypeVar("Item")
 
 
+_shown = True
+
+
+def silence() -> None:
+    """For a process that shares its terminal with others."""
+    global _shown
+    _shown = False
+
+
 def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
+    if not (_shown and sys.stderr.isatty()):
+        return items
     from rich.console import Console
     from rich.progress import track
 
-    console = Console(stderr=True)
-    return track(
-        items, description, total, console=console, transient=True, disable=not console.is_terminal
-    )
+    return track(items, description, total, console=Console(stderr=True), transient=True)

@@ -36,7 +36,12 @@ class Rectifier:
         """A mask that was painted over a raw frame, less what the lens does not see."""
         if raw is None:
             return ~self.unseen(size)
-        return cv2.remap(raw.view(np.uint8), *self._source_of(size), cv2.INTER_NEAREST) > 0
+        return self.unblended(raw.view(np.uint8), 0) > 0
+
+    def unblended(self, values: Array, outside: int) -> Array:
+        """For a raw frame's map of labels or depths."""
+        x, y = self._source_of(Size.of(values))
+        return cv2.remap(values, x, y, cv2.INTER_NEAREST, borderValue=outside)
 
     def _unseen(self, size: Size) -> Array:
         return ~self.watched(np.ones(size[::-1], bool), size)

@@ -1,5 +1,6 @@
 """The node's parameters, which replay takes too."""
 
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -9,7 +10,16 @@ from ldu_perception.errors import LduError, describe_invalid
 from ldu_perception.lens import StatedLens
 
 # These are read when the model is loaded. The others hold from the next frame on.
-FIXED = ("model", "backend", "mask", "score", "image_size", "build_while_active", "autostart")
+FIXED = (
+    "model",
+    "backend",
+    "threads",
+    "mask",
+    "score",
+    "image_size",
+    "build_while_active",
+    "autostart",
+)
 
 
 class Settings(BaseModel):
@@ -17,6 +27,7 @@ class Settings(BaseModel):
 
     model: str = Field(default="fast", description="A bundled model's name, or a bundle folder")
     backend: str = Field(default="auto", description="auto, onnxruntime or tensorrt")
+    threads: int = Field(default=0, ge=0, le=256, description="CPU cores for a frame; 0 is all")
     score: str = Field(default="", description="Another ood_score, such as the paper's plain ldu")
     image_size: str = Field(default="", description="The camera's size to warm up for: 1920x1080")
     build_while_active: bool = Field(
@@ -60,6 +71,23 @@ class Settings(BaseModel):
             return cls(**values)
         except ValidationError as error:
             raise LduError(f"Bad parameter {describe_invalid(error)}.") from error
+
+    @classmethod
+    def from_file(cls, path: Path) -> "Settings":
+        """A ROS parameter file's entries for every node, and for any that is named ldu."""
+        from ldu_perception.io.yaml_files import read_yaml
+
+        nodes = read_yaml(path)
+        ours = [
+            entry["ros__parameters"]
+            for name, entry in (nodes.items() if isinstance(nodes, dict) else ())
+            if str(name).rpartition("/")[2] in ("**", "*", "ldu")
+            and isinstance(entry, dict)
+            and isinstance(entry.get("ros__parameters"), dict)
+        ]
+        if not ours:
+            raise LduError(f"{path} has no ros__parameters for ldu. Copy config/perception.yaml.")
+        return cls.checked({str(name): value for each in ours for name, value in each.items()})
 
     @model_validator(mode="after")
     def _consistent(self) -> "Settings":

@@ -94,8 +94,7 @@ class LduModule(lightning.LightningModule):
         perceiver = Perceiver(TorchBackend(graph, interface, unfitted(interface)))
         dataset = self._validation[index]
         name = f"{index}_{self.recipe.data.validation[index].layout}"
-        scores = score_dataset(perceiver, dataset)
-        for figure, value in scores.headlines().items():
+        for figure, value in score_dataset(perceiver, dataset).figures().items():
             self.log(f"{name}/{figure}", value, batch_size=1, rank_zero_only=True)
         if isinstance(self.logger, TensorBoardLogger):
             sample = dataset[0]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -17,11 +18,13 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAMLError
 
 from ldu_perception.bundle import Classes, Shapes, bundled_models
 from ldu_perception.classes import CITYSCAPES
+from ldu_perception.datasets import LAYOUTS
 from ldu_perception.errors import LduError, describe_invalid
+from ldu_perception.io.yaml_files import parse_yaml, read_yaml
 
 DETAIL_LEVELS = 4
 Prototypes = Annotated[int, Field(ge=2)]
@@ -95,12 +98,17 @@ class NoveltySpec(Section):
     steps: Annotated[int, Field(ge=20)] = 600
 
 
+def _known_layout(name: str) -> str:
+    if name not in (names := [*LAYOUTS, "kitti_stereo", "generated"]):
+        raise ValueError(f"choose from {', '.join(names)}")
+    return name
+
+
 class DatasetSpec(Section):
-    layout: Literal[
-        "camvid", "kitti_semantics", "kitti_depth", "kitti_stereo", "folder", "generated"
-    ]
+    layout: Annotated[str, AfterValidator(_known_layout)]
     path: str = ""
     split: str = ""
+    focal_px: PositiveFloat | None = None
     weight: PositiveFloat = 1.0
     zoom: tuple[PositiveFloat, PositiveFloat] = (0.6, 1.6)
 
@@ -187,11 +195,7 @@ def locate_model(model: str) -> str | Path:
 
 
 def load_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
-    try:
-        with path.open("rb") as stream:
-            values = _read_yaml(stream)
-    except YAMLError as error:
-        raise LduError(f"{path} is not valid YAML: {error}") from error
+    values = read_yaml(path)
     if not isinstance(values, dict):
         raise LduError(f"{path} is not a recipe. Start from config/train/fast.yaml.")
     return parse_recipe(values, overrides, source=path)
@@ -207,18 +211,13 @@ def parse_recipe(values: dict[str, Any], overrides: Sequence[str], *, source: Pa
         raise LduError(f"{source}: {describe_invalid(error)}. See docs/training.md.") from error
 
 
-def _read_yaml(source: Any) -> Any:
-    # Unlike PyYAML, this refuses a key that is given twice and reads 1e-3 as a number.
-    return YAML(typ="safe", pure=True).load(source)
-
-
 def _apply(override: str, values: Any) -> None:
     try:
         dotted, text = override.split("=", 1)
         *parents, last = (int(key) if key.isdigit() else key for key in dotted.split("."))
         for key in parents:
             values = values[key] if isinstance(key, int) else values.setdefault(key, {})
-        values[last] = _read_yaml(text)
+        values[last] = parse_yaml(text)
     except (ValueError, LookupError, TypeError, AttributeError, YAMLError) as error:
         raise LduError(
             f"Cannot apply {override!r} to the recipe. Write it like trainer.devices=2."

@@ -7,17 +7,21 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from ldu_perception import LduError, Perceiver
 from ldu_perception.arrays import Size
 from ldu_perception.backends.cuda import Gpu
 from ldu_perception.bundle import Bundle
 from ldu_perception.classes import CAMVID_GROUPS, CITYSCAPES_GROUPS, membership
-from ldu_perception.datasets.kitti import LABEL_IDS
+from ldu_perception.datasets.labels import LABEL_IDS
+from ldu_perception.io import messages
 from ldu_perception.io.images import write_image
+from ldu_perception.lens import Lens
 from ldu_perception.synthetic.panels import Pinhole
 from ldu_perception.synthetic.street import Drive, Street
 
+BAG_START_NS = 1_700_000_000 * 10**9
 # A vehicle's installation has no torch, and `colcon test` runs the rest.
 collect_ignore = [] if find_spec("lightning") else ["training"]
 
@@ -125,3 +129,44 @@ def small_data(tmp_path_factory):
                 write_image(root / folder / f"{index}.png", picture)
             np.savetxt(root / f"kitti_depth/{split}/intrinsics/{index}.txt", camera.matrix)
     return root
+
+
+@pytest.fixture(scope="session")
+def write_bag():
+    """Samples as a 10 Hz recording: the camera, its calibration, its truth and /tf.
+
+    `change` takes a frame's number and its messages by topic, and may alter them.
+    """
+
+    def write(path, samples, *, storage="MCAP", compression="NONE", change=lambda *_: None):
+        writer = Writer(path, version=9, storage_plugin=StoragePlugin[storage])
+        writer.set_compression(CompressionMode[compression], CompressionFormat.ZSTD)
+        connections = {}
+        with writer:
+            for index, sample in enumerate(samples):
+                stamp_ns = BAG_START_NS + index * 10**8
+                said = _recorded(messages.header(stamp_ns, "camera_optical"), sample, index)
+                change(index, said)
+                for delay, (topic, (kind, data)) in enumerate(said.items(), 1):
+                    if topic not in connections:
+                        connections[topic] = writer.add_connection(
+                            topic, kind, typestore=messages.STORE
+                        )
+                    writer.write(connections[topic], stamp_ns + delay * 10**6, data)
+        return path
+
+    return write
+
+
+def _recorded(header, sample, index):
+    said = {"/camera/image_raw": (messages.IMAGE, messages.image(header, sample.rgb))}
+    if sample.focal_px:
+        lens = Lens.pinhole(Size.of(sample.rgb), sample.focal_px)
+        said["/camera/camera_info"] = (
+            messages.CAMERA_INFO,
+            messages.camera_info(header, lens.size, lens),
+        )
+    if sample.depth is not None:
+        said["/truth/depth"] = messages.IMAGE, messages.image(header, sample.depth)
+    nothing_moved = messages.TF, messages.cdr(messages.TF, transforms=[])
+    return said | dict.fromkeys(["/tf", *["/tf_static"] * (index == 0)], nothing_moved)

@@ -26,9 +26,10 @@ def graph_feeds(image: Rgb, focal_px: float, calibration: dict[str, Array]) -> d
 
 
 class Backend(ABC):
-    """Runs one model at any of its shapes. Calls from several threads take turns."""
+    """Runs one model at any of its shapes. Threads take turns, unless it is `reentrant`."""
 
     name: ClassVar[str]
+    reentrant: ClassVar[bool] = False
 
     def __init__(self, interface: Interface, calibration: Calibration) -> None:
         self.interface = interface
@@ -62,7 +63,9 @@ class Backend(ABC):
         feeds = graph_feeds(image, focal_px, self._calibration_inputs)
         with self._lock:
             self.prepare(Size.of(image))
-            outputs = self._runners[Size.of(image)](feeds)
+            runner = self._runners[Size.of(image)]
+            outputs = None if self.reentrant else runner(feeds)
+        outputs = outputs or runner(feeds)
         return {name: maps[0] if name == FEATURES else maps[0, 0] for name, maps in outputs.items()}
 
     def close(self) -> None:

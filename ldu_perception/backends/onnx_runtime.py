@@ -10,18 +10,20 @@ from ldu_perception.bundle import Bundle
 
 class OnnxRuntimeBackend(Backend):
     name = "onnxruntime"
+    reentrant = True
 
-    def __init__(self, bundle: Bundle, *, features: bool = False) -> None:
+    def __init__(self, bundle: Bundle, *, features: bool = False, threads: int = 0) -> None:
         """With `features`, `run` also gives those, as channels × rows × columns."""
         super().__init__(bundle.manifest, bundle.calibration)
-        self._bundle, self._features = bundle, features
+        self._bundle, self._features, self._threads = bundle, features, threads
 
     def _open(self, shape: Size) -> Runner:
-        return cpu_runner(fp32_graph(self._bundle, shape, features=self._features))
+        return cpu_runner(fp32_graph(self._bundle, shape, features=self._features), self._threads)
 
 
-def cpu_runner(graph: bytes) -> Runner:
+def cpu_runner(graph: bytes, threads: int = 0) -> Runner:
     options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
     # Between frames, the cores belong to the vehicle's other nodes.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])

@@ -13,6 +13,7 @@ from ldu_perception.cli import (
     evaluate,
     predict,
     pull,
+    replay,
     soak,
     training,
 )
@@ -28,6 +29,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     predict.predict,
+    replay.replay,
     evaluate.evaluate,
     calibrate.calibrate,
     training.train,

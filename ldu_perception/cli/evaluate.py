@@ -1,15 +1,18 @@
 """`ldu evaluate`."""
 
 import json
+from contextlib import ExitStack
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ldu_perception.cli.common import BackendName, Model
+from ldu_perception.cli import common
+from ldu_perception.cli.printing import print_summary
 from ldu_perception.errors import LduError
-from ldu_perception.progress import progress
+
+MOST_MODELS = 4
 
 
 class Groups(str, Enum):
@@ -18,35 +21,93 @@ class Groups(str, Enum):
 
 
 def evaluate(
-    dataset: Annotated[Path, typer.Argument(help="CamVid, KITTI, or your own labels.")],
-    split: Annotated[str | None, typer.Option(help="[default: CamVid's test, KITTI's val]")] = None,
-    model: Model = "fast",
-    backend: BackendName = "auto",
+    source: Annotated[Path, typer.Argument(metavar="INPUT", help="A dataset or a bag.")],
+    out: Annotated[Path | None, typer.Option(help="A new folder for the report.")] = None,
+    model: Annotated[
+        list[str] | None, typer.Option(help=f"{common.MODEL} Repeat it to compare. [default: fast]")
+    ] = None,
+    backend: common.OptionalBackend = None,
     groups: Annotated[
-        Groups, typer.Option(help="Score the dataset's own labels, or CamVid's 11 groups.")
+        Groups, typer.Option(help="Score the truth's own labels, or CamVid's 11 groups.")
     ] = Groups.DATASET,
+    crop: Annotated[bool, typer.Option(help="Score depth only in the Garg crop.")] = True,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead.")] = False,
+    split: Annotated[
+        str | None, typer.Option(help="Of a dataset. [default: by its layout]")
+    ] = None,
+    layout: Annotated[str | None, typer.Option(help="[default: told from its folders]")] = None,
+    frames: Annotated[int | None, typer.Option(min=1, help="Take at most so many of it.")] = None,
+    fps: Annotated[float | None, typer.Option(min=0, help="It is one drive, at this rate.")] = None,
+    corruptions: Annotated[
+        bool, typer.Option("--corruptions", help="Also run it under 15 kinds at 5 levels.")
+    ] = False,
+    labels: Annotated[str | None, typer.Option(help="A bag's topic of true labels.")] = None,
+    classes: Annotated[
+        str | None, typer.Option(help="What they mean: carla, cityscapes, model or a YAML file.")
+    ] = None,
+    depth: Annotated[str | None, typer.Option(help="A bag's topic of true depth.")] = None,
+    tolerance: Annotated[
+        float, typer.Option(min=0, help="Seconds between the stamps of a frame and its truth.")
+    ] = 0.005,
+    topic: common.Topic = None,
+    camera_info: common.CameraInfo = None,
+    start: common.Start = 0,
+    end: common.End = None,
+    stride: common.Stride = 1,
+    focal_px: common.FocalPx = None,
+    hfov: common.Hfov = None,
+    mask: common.MaskFile = None,
+    params: common.Params = None,
+    changes: common.Changes = None,
 ) -> None:
-    """Score a model on a dataset: mIoU and the depth errors."""
-    from ldu_perception import Perceiver
+    """Score models on a dataset or a bag: segmentation, unknown objects and depth."""
     from ldu_perception.classes import CAMVID_GROUPS
-    from ldu_perception.datasets import open_dataset
-    from ldu_perception.evaluation.scoring import score_dataset
+    from ldu_perception.evaluation.corruptions import corruption_library
+    from ldu_perception.evaluation.runs import BagChoice, DatasetChoice, Evaluation
+    from ldu_perception.io.bag_frames import Selection
+    from ldu_perception.io.bags import is_bag
+    from ldu_perception.io.folders import new_folder
+    from ldu_perception.report import PAGE, write_report
+    from ldu_perception.report.tables import frame_table
 
-    perceiver = Perceiver.load(model, backend=backend)
-    scores = score_dataset(
-        perceiver,
-        open_dataset(dataset, split, perceiver.classes),
-        groups=CAMVID_GROUPS if groups is Groups.CAMVID else None,
-        progress=lambda samples: progress(samples, "Evaluating", len(samples)),
-    )
-    if not scores.headlines():
-        raise LduError(f"{dataset} has no truth for what '{model}' predicts. Try another dataset.")
-    if as_json:
-        typer.echo(json.dumps({"frames": scores.frames, **scores.headlines(), "iou": scores.iou}))
-        return
-    typer.echo(f"{scores.frames} frames")
-    for name, value in scores.headlines().items():
-        typer.echo(f"{name:16}{value:7.3f}")
-    for name, value in scores.iou.items():
-        typer.echo(f"  {name:14}{value:7.3f}")
+    on_dataset = DatasetChoice(split, layout, frames, fps, corruptions)
+    selection = Selection(topic, camera_info, start, end, stride, tolerance)
+    on_bag, bagged = BagChoice(selection, labels, depth, classes), is_bag(source)
+    if bagged and on_dataset != DatasetChoice():
+        raise LduError(
+            "--split, --layout, --frames, --fps and --corruptions are for datasets, not bags."
+        )
+    if not bagged and on_bag != BagChoice():
+        raise LduError(f"{source} is no bag, so it takes no topics, --classes, times or --stride.")
+    if len(model or ()) > MOST_MODELS:
+        raise LduError(f"A report sets at most {MOST_MODELS} models side by side.")
+    if corruptions:
+        corruption_library()
+    given = {"backend": backend, "focal_px": focal_px, "hfov_deg": hfov, "mask": mask}
+    runs = []
+    with ExitStack() as outputs:
+        draft = out and outputs.enter_context(new_folder(out))
+        write_row = outputs.enter_context(frame_table(draft)) if draft else lambda _: None
+        for name in model or [""]:
+            evaluation = Evaluation(
+                common.settings(params, changes, given | {"model": name or None}),
+                write_row,
+                groups=CAMVID_GROUPS if groups is Groups.CAMVID else None,
+                crop=crop,
+                debounce=bagged or bool(fps),
+            )
+            run = (
+                evaluation.on_bag(source, on_bag)
+                if bagged
+                else evaluation.on_dataset(source, on_dataset)
+            )
+            runs.append(run)
+            if as_json:
+                kept = run.model_dump(include={"model", "frames", "left_out", "iou", "corruptions"})
+                typer.echo(json.dumps(kept | run.figures))
+            else:
+                print_summary(run)
+        if draft:
+            write_report(draft, runs)
+    if out:
+        typer.echo(f"Open {out / PAGE}", err=as_json)

@@ -1,21 +1,15 @@
 """CamVid in the 11-class layout of the SegNet tutorial."""
 
-import numpy as np
-
-from ldu_perception.classes import CAMVID_GROUPS, IGNORED
-from ldu_perception.datasets.base import FolderDataset, Sample, read_labels
-from ldu_perception.io.images import read_rgb
-
-LABEL_OF_ID = np.array([*range(len(CAMVID_GROUPS)), IGNORED])
+from ldu_perception.classes import CAMVID_GROUPS
+from ldu_perception.datasets.folders import FolderDataset, Part, pictures
+from ldu_perception.datasets.labels import Label, LabelSet, ignored
 
 
 class CamVid(FolderDataset):
-    folders = ("{split}", "{split}annot")
-    default_split = "test"
-    groups = CAMVID_GROUPS
+    parts = (pictures("{split}"), Part("{split}annot"))
+    default_splits = ("test",)
+    label_set = LabelSet(
+        [*(Label(name=name, id=id_) for id_, name in enumerate(CAMVID_GROUPS)), *ignored([11])],
+        CAMVID_GROUPS,
+    )
     terms = "CamVid (Brostow, Fauqueur and Cipolla), SegNet's 11 classes: CC BY-NC 4.0"
-
-    def __getitem__(self, index: int) -> Sample:
-        picture, mask = self.files[index]
-        rgb = read_rgb(picture)
-        return Sample(rgb, labels=read_labels(mask, rgb, LABEL_OF_ID))

@@ -1,8 +1,10 @@
 """Streaming metrics: memory does not grow with the number of frames."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from ldu_perception.arrays import Array
@@ -20,11 +22,12 @@ class SegmentationMetrics:
         self._confusion = np.zeros((len(names), len(names) + 1), np.int64)
 
     def add(self, predicted: Array, truth: Array) -> None:
-        """Both index `names`. Truth past its end is ignored; such a prediction is wrong."""
-        rows, columns = self._confusion.shape
-        pairs = truth.astype(np.uint16) * columns + np.minimum(predicted, rows)
-        counts = np.bincount(pairs.ravel(), minlength=rows * columns)
-        self._confusion += counts[: rows * columns].reshape(rows, columns)
+        """Both are uint8 and index `names`. Past its end, truth is ignored and a guess is wrong."""
+        rows = len(self._names)
+        pairs = cv2.calcHist([truth, predicted], [0, 1], None, [rows, 256], [0, rows, 0, 256])
+        counts = pairs.astype(np.int64)
+        self._confusion[:, :rows] += counts[:, :rows]
+        self._confusion[:, rows] += counts[:, rows:].sum(1)
 
     def iou(self) -> dict[str, float]:
         """For each class that is in the truth or the prediction."""
@@ -53,25 +56,37 @@ class DepthMetrics:
         self._sums: Counter[str] = Counter()
         self._frames = 0
 
-    def add(self, predicted: Array, truth: Array) -> None:
-        """Truth counts from 0 to 80 m. NaN is scored as 80 m, so that abstaining cannot pay."""
-        known = (truth > 0) & (truth <= MAX_DEPTH_M)
-        if not known.any():
-            return
-        truth = truth[known].astype(np.float64)
-        predicted = np.clip(np.nan_to_num(predicted[known], nan=MAX_DEPTH_M), 1e-3, MAX_DEPTH_M)
-        error, log_error = predicted - truth, np.abs(np.log(predicted / truth))
-        self._sums.update(
-            {
-                "abs_rel": np.mean(np.abs(error) / truth),
-                "sq_rel": np.mean(error**2 / truth),
-                "rmse": np.sqrt(np.mean(error**2)),
-                "rmse_log": np.sqrt(np.mean(log_error**2)),
-                "log10": np.mean(log_error) / np.log(10),
-                **{f"delta{n}": np.mean(log_error < n * np.log(DELTA)) for n in (1, 2, 3)},
-            }
-        )
+    def add(self, predicted: Array, truth: Array) -> dict[str, float]:
+        """Returns this frame's own errors, if it has any truth."""
+        known = scored_depth(truth)
+        return self.add_known(clipped_depth(predicted[known]), truth[known]) if known.any() else {}
+
+    def add_known(self, predicted: Array, truth: Array) -> dict[str, float]:
+        error, log_error = np.abs(predicted - truth), np.abs(np.log(predicted / truth))
+        relative = error / truth
+        errors = {
+            "abs_rel": np.mean(relative),
+            "sq_rel": np.mean(error * relative),
+            "rmse": np.sqrt(np.mean(error**2)),
+            "rmse_log": np.sqrt(np.mean(log_error**2)),
+            "log10": np.mean(log_error) / math.log(10),
+        } | {
+            f"delta{n}": np.count_nonzero(log_error < n * math.log(DELTA)) / len(truth)
+            for n in (1, 2, 3)
+        }
+        own = {name: float(value) for name, value in errors.items()}
+        self._sums.update(own)
         self._frames += 1
+        return own
 
     def errors(self) -> dict[str, float]:
         return {name: float(total / self._frames) for name, total in self._sums.items()}
+
+
+def scored_depth(truth: Array) -> Array:
+    return (truth > 0) & (truth <= MAX_DEPTH_M)
+
+
+def clipped_depth(predicted: Array) -> Array:
+    """NaN is scored as 80 m, so that abstaining cannot pay."""
+    return np.maximum(np.fmin(predicted, MAX_DEPTH_M), 1e-3)

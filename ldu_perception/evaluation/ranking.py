@@ -4,9 +4,21 @@ import numpy as np
 
 from ldu_perception.arrays import Array
 
-# Even in log odds, since scores crowd towards 0 and 1.
-BINS, MAX_LOG_ODDS = 8192, 17.0
-SPARSIFICATION_STEPS = 100
+# Even in log odds, since scores crowd towards 0 and 1: a float's leading bits are its logarithm.
+OCTAVES, BITS = 24, 8
+BINS = (2 * OCTAVES << BITS) + 1
+CURVE_POINTS = 100
+
+Curve = list[tuple[float, float]]
+
+
+def places(scores: Array) -> Array:
+    """Each score's bin, the highest first. Scores are from 0 to 1."""
+    scores = np.clip(np.asarray(scores, np.float32), 2.0**-OCTAVES, 1 - 2.0**-OCTAVES)
+    bins = ((1 - scores) / scores).view(np.int32)
+    bins >>= 23 - BITS
+    bins -= 127 - OCTAVES << BITS
+    return bins
 
 
 class RankingMetrics:
@@ -15,15 +27,20 @@ class RankingMetrics:
     def __init__(self) -> None:
         self._counts = np.zeros((2, BINS), np.int64)
 
-    def add(self, scores: Array, positive: Array) -> None:
-        """`scores` are from 0 to 1, and should be high where `positive` is true."""
-        scores = scores.astype(np.float64).clip(1e-12, 1 - 1e-12)
-        places = 0.5 - np.log(scores / (1 - scores)) / (2 * MAX_LOG_ODDS)
-        bins = (places * BINS).astype(np.int64).clip(0, BINS - 1) + BINS * positive
-        self._counts += np.bincount(bins.ravel(), minlength=2 * BINS).reshape(2, BINS)
+    def add(self, scores: Array, positive: Array, ignored: Array | None = None) -> None:
+        """`scores` should be high where `positive` is true."""
+        bins = places(scores)
+        found = np.bincount(bins[positive], minlength=BINS)
+        self._counts[1] += found
+        self._counts[0] += np.bincount(bins.ravel(), minlength=BINS) - found
+        if ignored is not None:
+            self._counts[0] -= np.bincount(bins[ignored], minlength=BINS)
 
     def figures(self) -> dict[str, float]:
+        """None, unless there have been pixels of both kinds."""
         false, true = self._counts.cumsum(1)
+        if not (false[-1] and true[-1]):
+            return {}
         gains = self._counts[1] / true[-1]
         return {
             "auroc": float(1 - gains @ (false - self._counts[0] / 2) / false[-1]),
@@ -31,14 +48,7 @@ class RankingMetrics:
             "fpr95": float(false[np.searchsorted(true, 0.95 * true[-1])] / false[-1]),
         }
 
-
-def ause_rmse(errors: Array, confidence: Array) -> float:
-    """For one frame: the area between the RMSE curves as the least confident pixels are removed,
-    and as the worst are. Both start at 1."""
-    squares = errors.astype(np.float64) ** 2
-    kept = np.ceil(len(errors) * (1 - np.arange(SPARSIFICATION_STEPS) / SPARSIFICATION_STEPS))
-    ours, oracle = (
-        np.sqrt(ordered.cumsum()[kept.astype(int) - 1] / kept / squares.mean())
-        for ordered in (squares[np.argsort(-confidence, kind="stable")], np.sort(squares))
-    )
-    return float(np.mean(ours - oracle))
+    def precision_by_recall(self) -> Curve:
+        false, true = self._counts.cumsum(1)
+        at = np.searchsorted(true, np.linspace(1, true[-1], CURVE_POINTS))
+        return [(true[i] / true[-1], true[i] / (true[i] + false[i])) for i in at if true[-1]]

@@ -1,8 +1,8 @@
-"""A model's scores on a dataset."""
+"""A model's results against their truth."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,46 +10,133 @@ import numpy as np
 from ldu_perception.arrays import Array
 from ldu_perception.classes import IGNORED, LabelGroups, membership
 from ldu_perception.datasets import Dataset, Sample
+from ldu_perception.datasets.labels import UNKNOWN, LabelSet
 from ldu_perception.errors import LduError
-from ldu_perception.evaluation.metrics import DepthMetrics, SegmentationMetrics, garg_crop
+from ldu_perception.evaluation import metrics
+from ldu_perception.evaluation.objects import find_objects
+from ldu_perception.evaluation.ranking import Curve, RankingMetrics
+from ldu_perception.evaluation.reliability import Reliability
+from ldu_perception.evaluation.sparsification import Sparsification
 from ldu_perception.perceiver import Perceiver
+from ldu_perception.perception import Perception
 
 
-@dataclass(frozen=True)
-class Scores:
-    frames: int
-    iou: dict[str, float]
-    depth: dict[str, float]
+class Truth(NamedTuple):
+    """At the frame's size, and as in `Sample`."""
 
-    def headlines(self) -> dict[str, float]:
-        return {**({"miou": fmean(self.iou.values())} if self.iou else {}), **self.depth}
+    labels: Array | None = None
+    depth: Array | None = None
+    unknown: Array | None = None
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Truth":
+        return cls(sample.labels, sample.depth, sample.unknown)
+
+
+class Scorer:
+    """Scores at each frame's own size, in the truth's labels or in coarser `groups`."""
+
+    def __init__(
+        self,
+        perceiver: Perceiver,
+        label_set: LabelSet,
+        *,
+        groups: LabelGroups | None = None,
+        crop: bool = True,
+    ) -> None:
+        groups, classes = groups or label_set.groups, perceiver.classes
+        if known := [name for name in label_set.unknown_names if name in classes]:
+            raise LduError(
+                f"The truth counts {', '.join(known)} as unknown, but the model has learned that. "
+                "Score a model that was trained without it."
+            )
+        if label_set.groups and classes:
+            membership(groups, classes)
+            self._group_of_class = _group_lookup(groups, [(name,) for name in classes])
+            self._group_of_label = _group_lookup(groups, list(label_set.groups.values()))
+            if (self._group_of_label[: len(label_set.groups)] == IGNORED).any():
+                raise LduError("The dataset's labels are coarser than the groups to score in.")
+        self._threshold, self._crop = perceiver.ood_threshold, crop
+        self._segmentation, self._reliability = (
+            metrics.SegmentationMetrics(list(groups)),
+            Reliability(),
+        )
+        self._depth, self._sparsification = metrics.DepthMetrics(), Sparsification()
+        self._ranking, self._objects, self._found = RankingMetrics(), 0, 0
+
+    def add(self, result: Perception, truth: Truth) -> dict[str, float]:
+        """Returns the frame's own errors, the most telling first."""
+        errors: dict[str, float] = {}
+        if result.semantic is not None and truth.labels is not None:
+            errors |= self._add_labels(result, truth.labels)
+        if result.depth is not None and truth.depth is not None:
+            errors |= self._add_depth(result, truth.depth)
+        if truth.unknown is not None:
+            errors |= self._add_unknown(result, truth.unknown)
+        return errors
+
+    def iou(self) -> dict[str, float]:
+        return self._segmentation.iou()
+
+    def figures(self) -> dict[str, float]:
+        iou, ece = self.iou(), self._reliability.error()
+        return {
+            **({"miou": fmean(iou.values()), "ece": ece} if ece is not None else {}),
+            **self._ranking.figures(),
+            **({"object_recall": self._found / self._objects} if self._objects else {}),
+            **self._depth.errors(),
+            **self._sparsification.figures(),
+        }
+
+    def curves(self) -> dict[str, Curve]:
+        sparsification, oracle = self._sparsification.rmse_by_removed()
+        curves = {
+            "reliability": self._reliability.accuracy_by_confidence(),
+            "precision_recall": self._ranking.precision_by_recall(),
+            "sparsification": sparsification,
+            "sparsification_oracle": oracle,
+        }
+        return {name: curve for name, curve in curves.items() if curve}
+
+    def _add_labels(self, result: Perception, labels: Array) -> dict[str, float]:
+        predicted = cv2.LUT(result.map_at("semantic", result.input_size), self._group_of_class)
+        truth = cv2.LUT(labels, self._group_of_label)
+        self._segmentation.add(predicted, truth)
+        known = truth != IGNORED
+        wrong = known & (predicted != truth)
+        self._reliability.add(result.map_at("confidence", result.input_size), known ^ wrong, wrong)
+        pixels = np.count_nonzero(known)
+        return {"wrong_labels": np.count_nonzero(wrong) / pixels} if pixels else {}
+
+    def _add_depth(self, result: Perception, truth: Array) -> dict[str, float]:
+        maps = (result.map_at(name, result.input_size) for name in ("depth", "depth_confidence"))
+        truth, depth, confidence = (
+            metrics.garg_crop(x) if self._crop else x for x in (truth, *maps)
+        )
+        known = metrics.scored_depth(truth)
+        if not known.any():
+            return {}
+        predicted, truth = metrics.clipped_depth(depth[known]), truth[known]
+        self._sparsification.add(predicted, truth, confidence[known])
+        return {"abs_rel": self._depth.add_known(predicted, truth)["abs_rel"]}
+
+    def _add_unknown(self, result: Perception, unknown: Array) -> dict[str, float]:
+        scores, objects = result.map_at("ood_score", result.input_size), unknown == UNKNOWN
+        self._ranking.add(scores, objects, unknown == IGNORED)
+        if self._threshold is None:
+            return {}
+        _, found = find_objects(objects, scores, result.regions, self._threshold)
+        self._objects, self._found = self._objects + len(found), self._found + int(found.sum())
+        return {"missed_objects": 1 - float(found.mean())} if len(found) else {}
 
 
 def score_dataset(
-    perceiver: Perceiver,
-    dataset: Dataset,
-    *,
-    groups: LabelGroups | None = None,
-    progress: Callable[[Dataset], Iterable[Sample]] = iter,
-) -> Scores:
-    """Score at each frame's own size, in the dataset's labels or in coarser `groups`."""
-    groups = groups or dataset.groups
-    with_labels = bool(dataset.groups and perceiver.classes)
-    if with_labels:
-        membership(groups, perceiver.classes)
-        group_of_class = _group_lookup(groups, [(name,) for name in perceiver.classes])
-        group_of_label = _group_lookup(groups, list(dataset.groups.values()))
-        if (group_of_label[: len(dataset.groups)] == IGNORED).any():
-            raise LduError("The dataset's labels are coarser than the groups to score in.")
-    segmentation, depth = SegmentationMetrics(list(groups)), DepthMetrics()
-    for sample in progress(dataset):
-        result = perceiver(sample.rgb, focal_px=sample.focal_px).resized_to_input()
-        if result.semantic is not None and sample.labels is not None:
-            predicted = cv2.LUT(result.semantic, group_of_class)
-            segmentation.add(predicted, cv2.LUT(sample.labels, group_of_label))
-        if result.depth is not None and sample.depth is not None:
-            depth.add(garg_crop(result.depth), garg_crop(sample.depth))
-    return Scores(len(dataset), segmentation.iou(), depth.errors())
+    perceiver: Perceiver, dataset: Dataset, *, groups: LabelGroups | None = None
+) -> Scorer:
+    scorer = Scorer(perceiver, dataset.label_set, groups=groups)
+    for sample in dataset:
+        scorer.add(perceiver(sample.rgb, focal_px=sample.focal_px), Truth.of(sample))
+    return scorer
 
 
 def _group_lookup(groups: LabelGroups, labels: Sequence[tuple[str, ...]]) -> Array:

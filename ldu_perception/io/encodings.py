@@ -13,6 +13,7 @@ from ldu_perception.errors import LduError
 
 MAX_PIXELS = 40_000_000  # 8K has 33 million
 VIDEO_CODEC = re.compile(r"h\.?26[45]|hevc|av1|vp[89]", re.IGNORECASE)
+VIDEO_TYPE = re.compile(r"FFMPEG|Video|H26[45]|theora", re.IGNORECASE)  # of a message
 VIDEO_FIX = "Decode it first, with image_transport's republish or the camera's own decoder"
 JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
 

@@ -23,6 +23,7 @@ def new_folder(path: Path) -> Iterator[Path]:
     except BaseException:
         shutil.rmtree(path if created else draft)
         raise
-    for entry in list(draft.iterdir()):
+    # A bag's metadata is what makes it look whole.
+    for entry in sorted(draft.iterdir(), key=lambda entry: entry.name == "metadata.yaml"):
         entry.rename(path / entry.name)
     draft.rmdir()

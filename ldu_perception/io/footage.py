@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,10 +13,12 @@ import cv2
 
 from ldu_perception.arrays import Rgb
 from ldu_perception.errors import LduError
+from ldu_perception.io.bag_frames import BagFrame, BagFrames, Selection
+from ldu_perception.io.bags import is_bag, open_bag
+from ldu_perception.io.encodings import decode_camera
 from ldu_perception.io.images import IMAGE_SUFFIXES, list_images, read_rgb
 
 DEFAULT_FPS = 10.0
-BAG_SUFFIXES = (".bag", ".db3", ".mcap")
 logger = logging.getLogger(__name__)
 
 
@@ -43,9 +46,7 @@ def open_footage(path: Path, topic: str | None = None) -> Footage:
     """`topic` chooses among a bag's cameras."""
     if not path.exists():
         raise LduError(f"{path} does not exist. Give a picture, a folder, a video or a bag.")
-    if (path / "metadata.yaml").is_file() or (
-        path.is_file() and path.suffix.lower() in BAG_SUFFIXES
-    ):
+    if is_bag(path):
         return _bag(path, topic)
     if path.is_dir():
         return _pictures(list_images(path), path)
@@ -66,15 +67,22 @@ def _pictures(paths: list[Path], source: Path) -> Footage:
 
 
 def _bag(path: Path, topic: str | None) -> Footage:
-    from ldu_perception.io.bags import BagCamera
+    with ExitStack() as resources:
+        bag = resources.enter_context(open_bag(path))
+        source, opened = BagFrames(bag, Selection(topic)), resources.pop_all()
 
-    camera = BagCamera(path, topic)
-    frames = (
-        Frame(f"{index:06}", read, time_s) for index, (time_s, read) in enumerate(camera.frames())
-    )
-    # The bag ends at its last frame's start, so its duration is one frame short.
-    fps = (camera.length - 1) / camera.duration_s if camera.duration_s > 1e-3 else 0
-    return Footage(frames, camera.length, fps or DEFAULT_FPS, is_video=True)
+    def decode(frame: BagFrame) -> Rgb:
+        try:
+            return decode_camera(frame.parsed())
+        except LduError as error:
+            raise LduError(f"The frame at {frame.time_s:.1f} s of {path}: {error}") from error
+
+    def frames() -> Iterator[Frame]:
+        with opened:
+            for index, frame in enumerate(source.read()):
+                yield Frame(f"{index:06}", partial(decode, frame), frame.time_s)
+
+    return Footage(frames(), source.estimate, source.fps or DEFAULT_FPS, is_video=True)
 
 
 def _video(path: Path) -> Footage:

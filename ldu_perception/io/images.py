@@ -1,6 +1,7 @@
 """Picture files."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 import cv2
@@ -13,11 +14,15 @@ IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".ppm", ".pgm", ".tif", ".tif
 
 
 def list_images(folder: Path) -> list[Path]:
-    """The pictures in a folder, in the order of their numbers: 2.png before 10.png."""
+    return list_files(folder, IMAGE_SUFFIXES)
+
+
+def list_files(folder: Path, suffixes: Collection[str], *, nested: bool = False) -> list[Path]:
+    """In the order of their numbers: 2.png before 10.png. `nested` looks one folder down."""
     paths = (
         path
-        for path in folder.iterdir()
-        if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
+        for path in (folder.glob("[!.]*/*") if nested else folder.iterdir())
+        if path.suffix.lower() in suffixes and not path.name.startswith(".")
     )
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), path.name))
 
@@ -43,6 +48,22 @@ def read_map(path: Path) -> Array:
     if values.ndim != 2:
         raise LduError(f"{path} is a colour picture. Save it with one grey channel of values.")
     return values
+
+
+def read_indexed(path: Path) -> tuple[Array, Array | None]:
+    """A mask's values or RGB, and its palette if it has one. OpenCV would look the colours up."""
+    from PIL import Image
+
+    try:
+        with Image.open(path) as mask:
+            if mask.mode == "P":
+                return np.asarray(mask), np.array(mask.getpalette(), np.uint8).reshape(-1, 3)
+            values = np.asarray(mask)
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        raise LduError(f"{path} is damaged or is not a picture ({error}). Use PNG.") from error
+    if values.ndim == 3:  # without its alpha
+        values = values[..., 0] if values.shape[2] == 2 else values[..., :3]
+    return values, None
 
 
 def encode(picture: Array, suffix: str) -> Array:

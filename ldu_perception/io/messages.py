@@ -27,6 +27,7 @@ CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
 MARKERS = "visualization_msgs/msg/MarkerArray"
+TF = "tf2_msgs/msg/TFMessage"
 STRING = "std_msgs/msg/String"
 CAMERA_TYPES = (IMAGE, COMPRESSED_IMAGE)
 ALERT_NAME = "ldu: ood_alert"
@@ -38,10 +39,22 @@ STORE = get_typestore(Stores.ROS2_HUMBLE)
 def parse(data: bytes, type_name: str, *, ros1: bool = False) -> Any:
     try:
         if ros1:
-            return _ros1_store().deserialize_ros1(data, type_name)
+            message = _ros1_store().deserialize_ros1(data, type_name)
+            if type_name == CAMERA_INFO:
+                message.d, message.k, message.r, message.p = (
+                    message.D,
+                    message.K,
+                    message.R,
+                    message.P,
+                )
+            return message
         return STORE.deserialize_cdr(data, type_name)
     except (SerdeError, ValueError) as error:
         raise LduError(f"A message is not a valid {type_name}: {error}") from error
+
+
+def ros1_to_cdr(data: bytes, type_name: str) -> bytes:
+    return bytes(STORE.ros1_to_cdr(data, type_name))
 
 
 def header(stamp_ns: int, frame_id: str) -> Any:

@@ -1,18 +1,16 @@
 """Why nothing arrives, as far as the ROS graph can tell."""
 
-import re
 from collections.abc import Collection
 
 from rclpy.node import Node
 from rclpy.utilities import get_rmw_implementation_identifier
 
 from ldu_perception.io import messages
-from ldu_perception.io.encodings import VIDEO_FIX
+from ldu_perception.io.encodings import VIDEO_FIX, VIDEO_TYPE
 from ldu_perception.io.topics import FRAME_TOPICS
 from ldu_perception.ros.dds import large_images_advice
 from ldu_perception.ros.subscription import MatchingSubscription
 
-VIDEO_TYPE = re.compile(r"FFMPEG|Video|H26[45]|theora", re.IGNORECASE)
 MOST_LISTED = 12
 
 

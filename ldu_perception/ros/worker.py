@@ -61,7 +61,7 @@ class Worker:
         began = time.monotonic()
         self._task = "Inference is slow, or hangs", began
         try:
-            outcome = self.pipeline.judge(shot, arrival.time)
+            outcome = self.pipeline.judge(shot, self.pipeline.perceive(shot), arrival.time)
         except Exception as error:  # each backend raises its own, and all must end in ERROR
             failure = Alert(Level.ERROR, "backend_failure", str(error) or repr(error))
             self.alerts.publish(shot.header, failure, arrival.time)

@@ -8,6 +8,7 @@ import numpy as np
 from ldu_perception.arrays import Size
 from ldu_perception.classes import CITYSCAPES_GROUPS, IGNORED, SKY
 from ldu_perception.datasets import Dataset, Sample
+from ldu_perception.datasets.labels import LabelSet
 from ldu_perception.io.footage import DEFAULT_FPS, Footage, Frame
 from ldu_perception.synthetic import textures
 from ldu_perception.synthetic.panels import Canvas, Panel, Pinhole, Texture
@@ -110,7 +111,7 @@ def _upright(x: float, z: float, width: float, height: float, look: Texture, lab
 class GeneratedScenes(Dataset):
     """One ordinary view of each of some streets. None has the obstacle or a seed under 1000."""
 
-    groups = CITYSCAPES_GROUPS
+    label_set = LabelSet.of_names(list(LABELS))
     has_depth = True
     terms = "ldu_perception's generated streets: Apache-2.0"
 
@@ -128,7 +129,7 @@ class GeneratedScenes(Dataset):
 class Drive(Dataset):
     """A drive up to an unknown obstacle that lies in the lane."""
 
-    groups = CITYSCAPES_GROUPS
+    label_set = LabelSet.of_names(list(LABELS))
     has_depth = True
     terms = GeneratedScenes.terms
     OBSTACLE_AT_M = 70.0

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from ldu_perception.classes import membership
-from ldu_perception.datasets import LAYOUTS, Dataset
+from ldu_perception.datasets import LAYOUTS, Dataset, Hints
 from ldu_perception.errors import LduError
+from ldu_perception.lens import StatedLens
 from ldu_perception.synthetic.street import GeneratedScenes
 from ldu_training.data.stereo import KittiStereo
 from ldu_training.recipe import DatasetSpec, Recipe, expand_path
@@ -30,5 +31,6 @@ def open_sources(recipe: Recipe, specs: Sequence[DatasetSpec]) -> list[Dataset]:
 def _open(spec: DatasetSpec, classes: Sequence[str]) -> Dataset:
     if spec.layout == "generated":
         return GeneratedScenes(spec.split)
+    hints = Hints(classes, StatedLens(spec.focal_px))
     layout = KittiStereo if spec.layout == "kitti_stereo" else LAYOUTS[spec.layout]
-    return layout(expand_path(spec.path), spec.split, classes)
+    return layout(expand_path(spec.path), spec.split, hints)

@@ -1,14 +1,12 @@
 """Depth for training from rectified stereo pairs that have no ground truth."""
 
-from pathlib import Path
-
 import cv2
 import numpy as np
 
 from ldu_perception.arrays import Array, Rgb
-from ldu_perception.datasets.base import FolderDataset, Sample
-from ldu_perception.datasets.kitti import KITTI_TERMS
-from ldu_perception.errors import LduError
+from ldu_perception.datasets import Sample
+from ldu_perception.datasets.folders import FolderDataset, Part, pictures
+from ldu_perception.datasets.kitti import KITTI_TERMS, read_projection
 from ldu_perception.io.images import read_rgb
 
 BLOCK = 5
@@ -16,14 +14,18 @@ MIN_DISPARITY_PX = 4
 
 
 class KittiStereo(FolderDataset):
-    folders = ("{split}/image_2", "{split}/image_3", "{split}/calib")
+    parts = (
+        pictures("{split}/image_2"),
+        pictures("{split}/image_3"),
+        Part("{split}/calib", types=(".txt",)),
+    )
     has_depth = True
     terms = KITTI_TERMS
 
     def __getitem__(self, index: int) -> Sample:
         left, right, calibration = self.files[index]
         rgb = read_rgb(left)
-        to_left, to_right = _read_projections(calibration)
+        to_left, to_right = (read_projection(calibration, name) for name in ("P2", "P3"))
         focal_times_baseline = to_left[0, 3] - to_right[0, 3]
         disparity = match(rgb, read_rgb(right))
         depth = np.zeros_like(disparity)
@@ -51,12 +53,3 @@ def match(left: Rgb, right: Rgb) -> Array:
     texture = cv2.blur(np.abs(cv2.Sobel(grey, cv2.CV_32F, 1, 0)), (BLOCK, BLOCK))
     disparity[(texture < 5) | (left.max(axis=2) > 250) | (disparity < 0)] = 0
     return disparity
-
-
-def _read_projections(path: Path) -> list[Array]:
-    lines = path.read_text("utf-8-sig").splitlines()
-    rows = {name: rest for name, _, rest in (line.partition(":") for line in lines)}
-    try:
-        return [np.array(rows[name].split(), float).reshape(3, 4) for name in ("P2", "P3")]
-    except (KeyError, ValueError) as error:
-        raise LduError(f"{path} needs the lines 'P2:' and 'P3:', each with 12 numbers.") from error

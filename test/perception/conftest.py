@@ -1,6 +1,9 @@
+from collections import defaultdict
+
 import cv2
 import numpy as np
 import pytest
+from rosbags.highlevel import AnyReader
 
 from ldu_perception.arrays import Size
 from ldu_perception.io import messages
@@ -85,3 +88,24 @@ def _encoded(rgb, encoding):
         return np.vstack([y, colour.reshape(len(colour), -1)])
     colour = np.dstack([u, v])[:, ::2].reshape(y.shape)
     return np.dstack([colour, y] if encoding in ("yuv422", "uyvy") else [y, colour])
+
+
+@pytest.fixture(scope="session")
+def approach(drive):
+    """Four clear frames, then six of the obstacle."""
+    return [drive[index] for index in (*range(4), *range(74, 80))]
+
+
+@pytest.fixture(scope="session")
+def read_bag():
+    """Each topic's log times and bytes, by rosbags' own reader."""
+
+    def read(path):
+        found = defaultdict(list)
+        with AnyReader([path]) as reader:
+            for connection, time_ns, data in reader.messages():
+                reader.deserialize(data, connection.msgtype)
+                found[connection.topic].append((time_ns, bytes(data)))
+        return dict(found)
+
+    return read

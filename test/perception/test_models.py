@@ -20,18 +20,18 @@ def floors(each_perceiver):
 
 
 def test_camvid(perceiver, real_data):
-    assert score_dataset(perceiver, open_dataset(real_data / "camvid")).headlines()["miou"] > 0.65
+    assert score_dataset(perceiver, open_dataset(real_data / "camvid")).figures()["miou"] > 0.65
 
 
 def test_segmentation(each_perceiver, floors, real_data):
     dataset = open_dataset(real_data / "kitti_semantics")
     scores = score_dataset(each_perceiver, dataset, groups=CAMVID_GROUPS)
-    assert scores.headlines()["miou"] > floors["miou"]
+    assert scores.figures()["miou"] > floors["miou"]
 
 
 def test_depth(each_perceiver, floors, real_data):
     scores = score_dataset(each_perceiver, open_dataset(real_data / "kitti_depth"))
-    assert scores.depth["abs_rel"] < floors["abs_rel"]
+    assert scores.figures()["abs_rel"] < floors["abs_rel"]
 
 
 def test_unknown_objects(each_perceiver, floors, real_data):

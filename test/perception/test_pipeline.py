@@ -19,7 +19,7 @@ def run(perceiver):
         for index, rgb in enumerate(pictures):
             data = messages.image(messages.header(0, "link"), rgb)
             shot = pipeline.read(messages.parse(data, messages.IMAGE), info, topic)
-            outcomes.append(pipeline.judge(shot, index * step_s))
+            outcomes.append(pipeline.judge(shot, pipeline.perceive(shot), index * step_s))
         return outcomes
 
     return run

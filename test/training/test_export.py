@@ -32,7 +32,7 @@ def test_weights_are_half_precision_under_their_pytorch_names(trained, exported)
 
 def test_the_bundle_keeps_its_accuracy_and_is_calibrated(exported, small_data):
     perceiver, dataset = Perceiver.load(exported), open_dataset(small_data / "kitti_depth")
-    assert score_dataset(perceiver, dataset).depth["abs_rel"] < 0.3
+    assert score_dataset(perceiver, dataset).figures()["abs_rel"] < 0.3
     right, promised = [], []
     for sample in dataset:
         result = perceiver(sample.rgb, focal_px=sample.focal_px).resized_to_input()

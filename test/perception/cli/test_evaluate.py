@@ -1,3 +1,4 @@
+import csv
 import json
 
 from ldu_perception.datasets import open_dataset
@@ -8,9 +9,28 @@ def test_json_holds_the_scores(ldu, perceiver, small_data):
     dataset = small_data / "kitti_depth"
     printed = json.loads(ldu("evaluate", dataset, "--json", "--backend", "onnxruntime").stdout)
     assert printed["frames"] == 6
-    assert printed["abs_rel"] == score_dataset(perceiver, open_dataset(dataset)).depth["abs_rel"]
+    assert (
+        printed["abs_rel"] == score_dataset(perceiver, open_dataset(dataset)).figures()["abs_rel"]
+    )
 
 
-def test_the_table_names_camvids_groups(ldu, small_data):
-    table = ldu("evaluate", small_data / "kitti_semantics", "--groups", "camvid").stdout
-    assert {"miou", "pavement"} <= set(table.split())
+def test_two_models_share_a_report(ldu, small_data, fast_copy, tmp_path):
+    models, out = ["--model", "fast", "--model", fast_copy], tmp_path / "report"
+    said = ldu(
+        "evaluate", small_data / "kitti_semantics", "--groups", "camvid", *models, "--out", out
+    )
+    assert {"miou", "pavement"} <= set(said.stdout.split())
+    page = (out / "report.html").read_text()
+    assert all(text in page for text in (str(fast_copy), "Reliability", "The worst frames"))
+    first, second = json.loads((out / "report.json").read_text())
+    assert first["figures"] == second["figures"]
+    with (out / "frames.csv").open() as frames:
+        assert [row["frame"] for row in csv.DictReader(frames)] == [
+            f"{n}.png" for n in range(6)
+        ] * 2
+
+
+def test_a_bags_option_is_not_silently_ignored_on_a_dataset(ldu, small_data):
+    assert (
+        "is no bag" in ldu("evaluate", small_data / "kitti_depth", "--stride", 2, fails=True).stderr
+    )

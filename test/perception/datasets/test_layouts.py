@@ -47,7 +47,7 @@ def test_a_missing_mask_is_named_on_opening(data):
     [
         ("camvid/valannot", np.zeros((5, 5), np.uint8), "is 5x5 but its picture is 192x96"),
         ("camvid/valannot", np.full((96, 192), 30, np.uint8), "holds the label id 30"),
-        ("camvid/valannot", np.zeros((96, 192, 3), np.uint8), "is a colour picture"),
+        ("camvid/valannot", np.tile(np.uint8([1, 2, 3]), (96, 192, 1)), "is a colour picture"),
         ("kitti_depth/val/groundtruth_depth", np.ones((96, 192), np.uint8), "is uint8"),
     ],
 )

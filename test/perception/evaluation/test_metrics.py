@@ -32,3 +32,19 @@ def test_depth_errors_by_hand():
 def test_the_garg_crop_of_a_kitti_frame():
     rows, columns = map(garg_crop, np.mgrid[:375, :1242])
     assert (rows.min(), rows.max(), columns.min(), columns.max()) == (153, 370, 44, 1196)
+
+
+def test_iou_and_depth_errors_agree_with_scikit_learn():
+    oracle, rng = pytest.importorskip("sklearn.metrics"), np.random.default_rng(0)
+    (guess, truth), metrics = (
+        rng.integers(4, size=(2, 30, 40), dtype=np.uint8),
+        SegmentationMetrics("abcd"),
+    )
+    metrics.add(guess, truth)
+    expected = oracle.jaccard_score(truth.ravel(), guess.ravel(), average=None)
+    assert list(metrics.iou().values()) == pytest.approx(expected)
+
+    guess, truth = rng.uniform(1, 80, (2, 999))
+    errors = DepthMetrics().add(guess, truth)
+    assert errors["abs_rel"] == pytest.approx(oracle.mean_absolute_percentage_error(truth, guess))
+    assert errors["rmse"] ** 2 == pytest.approx(oracle.mean_squared_error(truth, guess))

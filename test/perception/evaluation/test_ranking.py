@@ -1,28 +1,32 @@
 import numpy as np
 import pytest
-import torch
-from torchmetrics.functional import classification as oracle
 
-from ldu_perception.evaluation.ranking import RankingMetrics, ause_rmse
+from ldu_perception.evaluation.ranking import RankingMetrics
+
+oracle = pytest.importorskip("sklearn.metrics")
 
 
-def test_the_figures_agree_with_torchmetrics():
+def test_the_figures_and_the_curve_agree_with_scikit_learn():
     rng, metrics = np.random.default_rng(0), RankingMetrics()
     positive = rng.random((4, 5000)) < 0.1
-    scores = 1 / (1 + np.exp(-rng.normal(4 * positive - 2, 2.5)))
-    for frame in zip(scores, positive, strict=True):
+    ignored = ~positive & (rng.random((4, 5000)) < 0.3)
+    scores = 1 / (1 + np.exp(-rng.normal(4 * (positive | ignored) - 2, 2.5)))
+    scores[0, :2] = 0, 1
+    for frame in zip(scores, positive, ignored, strict=True):
         metrics.add(*frame)
-    pair = torch.tensor(scores.ravel()), torch.tensor(positive.ravel()).long()
+    pair = positive[~ignored], scores[~ignored]
+    false, true, _ = oracle.roc_curve(*pair)
     expected = {
-        "auroc": oracle.binary_auroc(*pair).item(),
-        "ap": oracle.binary_average_precision(*pair).item(),
-        "fpr95": 1 - oracle.binary_specificity_at_sensitivity(*pair, 0.95)[0].item(),
+        "auroc": oracle.roc_auc_score(*pair),
+        "ap": oracle.average_precision_score(*pair),
+        "fpr95": false[np.searchsorted(true, 0.95)],
     }
-    assert metrics.figures() == pytest.approx(expected, abs=2e-3)
+    assert metrics.figures() == pytest.approx(expected, abs=1e-3)
+    area = oracle.auc(*zip(*metrics.precision_by_recall(), strict=True))
+    assert area == pytest.approx(expected["ap"], abs=0.01)
 
 
-def test_ause_is_zero_for_the_true_order_and_known_for_none():
-    errors = np.random.default_rng(0).uniform(-1, 1, 200_000)
-    assert ause_rmse(errors, -abs(errors)) == 0
-    # The oracle's curve for even errors falls in a line from 1 to 0, and a blind one stays at 1.
-    assert ause_rmse(errors, np.zeros_like(errors)) == pytest.approx(0.5, abs=0.01)
+def test_with_nothing_unknown_there_is_no_figure():
+    metrics = RankingMetrics()
+    metrics.add(np.float32([0.2]), np.array([False]))
+    assert (metrics.figures(), metrics.precision_by_recall()) == ({}, [])

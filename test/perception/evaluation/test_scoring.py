@@ -9,8 +9,8 @@ from ldu_perception.evaluation.scoring import score_dataset
 def test_fine_labels_scored_in_groups_equal_coarse_labels(perceiver, small_data):
     coarse = score_dataset(perceiver, open_dataset(small_data / "camvid", "val"))
     fine = open_dataset(small_data / "kitti_semantics")
-    assert score_dataset(perceiver, fine, groups=CAMVID_GROUPS) == coarse
-    assert coarse.iou["road"] > 0.7
+    assert score_dataset(perceiver, fine, groups=CAMVID_GROUPS).figures() == coarse.figures()
+    assert coarse.iou()["road"] > 0.7
 
 
 def test_coarse_labels_cannot_score_fine_classes(perceiver, small_data):

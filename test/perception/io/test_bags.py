@@ -41,15 +41,21 @@ def test_each_camera_gives_its_frames_and_times(bag, drive):
 
 @pytest.mark.parametrize("topic", [None, "/left/image"])
 def test_the_cameras_are_listed_when_the_choice_is_open(bag, topic):
-    with pytest.raises(LduError, match=r"/front/image, /rear/image/compressed.*--topic"):
+    with pytest.raises(LduError, match="/front/image, /rear/image/compressed"):
         open_footage(bag, topic)
 
 
 def test_a_cut_bag_names_the_repair(bag):
     path = storage_file(bag)
     path.write_bytes(path.read_bytes()[:100_000])
-    with pytest.raises(LduError, match="ros2 bag reindex"):
-        list(open_footage(bag, "/front/image").frames)
+    repair = "mcap recover" if path.suffix == ".mcap" else r"sqlite3 FILE.db3 \.recover"
+    with pytest.raises(LduError, match=repair):
+        list(open_footage(path, "/front/image").frames)
+    # A power loss leaves no metadata either.
+    path.rename(path.with_stem("drive_0"))
+    (bag / "metadata.yaml").unlink()
+    with pytest.raises(LduError, match=f"{repair}.*ros2 bag reindex"):
+        open_footage(bag)
 
 
 @pytest.mark.parametrize("name", ["fiducials/aruco_images.bag", "ros2bag_tools/images.bag"])

@@ -1,0 +1,26 @@
+"""A run's summary on the terminal."""
+
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from ldu_perception.evaluation.summary import Summary
+
+
+def print_summary(run: "Summary") -> None:
+    from ldu_perception.report.figures import corruption_rows
+
+    counts = ", ".join(f"{count} {name}" for name, count in (run.levels | run.left_out).items())
+    typer.echo(f"{run.frames} frames with {run.model}: {counts}")
+    for name, value in run.figures.items():
+        typer.echo(f"{name:22}{value:9.3f}")
+    for name, value in run.iou.items():
+        typer.echo(f"  {name:20}{value:9.3f}")
+    if run.corruptions:
+        name, rows = corruption_rows(run)
+        typer.echo(f"{name} under corruptions, at levels 1 to 5")
+        for kind, values in rows.items():
+            typer.echo(f"  {kind:20}{''.join(f'{value:9.3f}' for value in values)}")
+    for note in run.notes:
+        typer.echo(note, err=True)

@@ -1,0 +1,50 @@
+"""Writing a ROS 2 bag, with no ROS."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Final
+
+from rosbags import interfaces, rosbag2
+
+from ldu_perception.io import messages
+
+HUMBLE_READS: Final = 8  # the newest version of the metadata that it does
+_UNSET = interfaces.QosTime(0, 0)
+LATCHED = interfaces.Qos(
+    history=interfaces.QosHistory.KEEP_LAST,
+    depth=100,  # /tf_static has a message from each of its publishers
+    reliability=interfaces.QosReliability.RELIABLE,
+    durability=interfaces.QosDurability.TRANSIENT_LOCAL,
+    deadline=_UNSET,
+    lifespan=_UNSET,
+    liveliness=interfaces.QosLiveliness.AUTOMATIC,
+    liveliness_lease_duration=_UNSET,
+    avoid_ros_namespace_conventions=False,
+)
+
+
+class BagWriter:
+    def __init__(self, writer: rosbag2.Writer) -> None:
+        self._writer = writer
+        self._connections: dict[str, Any] = {}
+
+    def write(
+        self, topic: str, type_name: str, time_ns: int, data: bytes, *, latched: bool = False
+    ) -> None:
+        if topic not in self._connections:
+            self._connections[topic] = self._writer.add_connection(
+                topic, type_name, typestore=messages.STORE, offered_qos_profiles=[LATCHED] * latched
+            )
+        self._writer.write(self._connections[topic], time_ns, data)
+
+
+@contextmanager
+def new_bag(folder: Path, about: Mapping[str, str]) -> Iterator[BagWriter]:
+    """MCAP with zstd chunks, which players and Foxglove read as they are."""
+    writer = rosbag2.Writer(folder, version=HUMBLE_READS, storage_plugin=rosbag2.StoragePlugin.MCAP)
+    writer.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
+    for key, value in about.items():
+        writer.set_custom_data(key, value)
+    with writer:
+        yield BagWriter(writer)

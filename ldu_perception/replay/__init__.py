@@ -1,0 +1,1 @@
+"""Bags through the pipeline of the node, with no ROS: one, or a fleet's."""

@@ -1,0 +1,42 @@
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from ldu_perception.io import messages
+from ldu_perception.io.footage import open_footage
+
+
+def test_options_choose_topics_times_and_parameters(ldu, approach, write_bag, read_bag, tmp_path):
+    bag, out = write_bag(tmp_path / "bag", approach), tmp_path / "out"
+    (tmp_path / "mine.yaml").write_text("/**:\n  ros__parameters: {frame_id: mine, range_m: 1}")
+    ldu(
+        *("replay", bag, "--out", out, "--outputs", "depth,points", "--video", "--start", 0.25),
+        *("--end", 0.85, "--stride", 2, "--params", tmp_path / "mine.yaml", "--set", "range_m=99"),
+    )
+    written = read_bag(out)
+    alerts = [messages.parse(data, messages.DIAGNOSTICS) for _, data in written["/ldu/ood_alert"]]
+    assert [each.header.stamp.nanosec // 10**8 for each in alerts] == [3, 5, 7]
+    assert (alerts[0].header.frame_id, messages.read_alert(alerts[2]).level.name) == (
+        "mine",
+        "WARN",
+    )
+    assert len(written["/ldu/points"]) == len(list(open_footage(out / "overlay.mp4").frames)) == 3
+    assert len(written["/tf_static"]) == 1  # though it came before --start
+    assert "is not empty" in ldu("replay", bag, "--out", out, fails=True).stderr
+    assert read_bag(out) == written
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_run_leaves_nothing_that_looks_whole(approach, write_bag, tmp_path, number):
+    bag, out = write_bag(tmp_path / "bag", approach * 20), tmp_path / "out"
+    run = subprocess.Popen([sys.executable, "-m", "ldu_perception", "replay", bag, "--out", out])
+    while run.poll() is None and not list(out.glob("*/*/*/*.mcap")):
+        time.sleep(0.02)
+    run.send_signal(number)
+    assert run.wait() != 0
+    left = [path.name.partition("-")[0] for path in out.glob("*")]
+    assert left == ["incomplete"] * (number == signal.SIGKILL)
+    assert not [*out.rglob("metadata.yaml"), *out.rglob("report.*")]

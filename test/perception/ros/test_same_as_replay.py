@@ -1,0 +1,25 @@
+from collections import defaultdict
+
+from ldu_perception.io import messages
+from ldu_perception.io.topics import ALERT_TOPIC, FRAME_TOPICS, TOPIC_TYPES
+from ldu_perception.replay.one_bag import Job, choose_topics, replay
+from ldu_perception.settings import Settings
+
+
+def test_the_node_and_replay_give_the_same_bytes(
+    start_node, approach, write_bag, read_bag, tmp_path
+):
+    # On one thread each, since the number of threads changes a float's last digit.
+    settings = {"backend": "onnxruntime", "threads": 1, "max_latency": 30}
+    bag, topics = write_bag(tmp_path / "bag", approach), [ALERT_TOPIC, *FRAME_TOPICS]
+    replay(bag, tmp_path / "out", Job(Settings(**settings), topics=choose_topics(["all"])))
+    written, live = read_bag(tmp_path / "out"), defaultdict(list)
+    with start_node(**settings) as node:
+        node.show(approach[0].rgb, topics)
+        for _, data in read_bag(bag)["/camera/image_raw"]:
+            stamp = messages.stamp_ns(messages.parse(data, messages.IMAGE))
+            node.camera.images.publish(data)  # only once, or the debouncing would differ
+            for topic, message in node.answers(lambda: None, stamp, topics, 60).items():
+                live[topic].append(bytes(messages.STORE.serialize_cdr(message, TOPIC_TYPES[topic])))
+    for topic in topics:
+        assert live[topic] == [data for _, data in written[f"/ldu/{topic}"]], topic
