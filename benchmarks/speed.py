@@ -1,6 +1,6 @@
 """`Perceiver` on whole frames, against eager DeepLabV3+ ResNet-50 alone, in one run.
 
-python benchmarks/speed.py [MODEL]
+python benchmarks/speed.py [MODEL [BACKEND]]
 """
 
 import sys
@@ -30,8 +30,8 @@ def milliseconds(call, repeats):
 
 
 @torch.inference_mode()
-def main(model="fast"):
-    perceiver = Perceiver.load(model, backend="onnxruntime")
+def main(model="fast", backend="auto"):
+    perceiver = Perceiver.load(model, backend=backend)
     peer = smp.DeepLabV3Plus("resnet50", encoder_weights=None, classes=19).eval()
     peer_input = torch.randn(1, 3, 352, 640)
     repeats = 1 if model == "accurate" else 20
@@ -45,7 +45,9 @@ def main(model="fast"):
     print(f"DeepLabV3+ ResNet-50 at 640x352: {median(peer_times):.0f} ms")
     for size in FRAMES:
         ours = median(times[size])
-        print(f"{model} on {size}: {ours:.1f} ms, {median(peer_times) / ours:.1f}x faster")
+        print(
+            f"{model} on {perceiver.backend.name} at {size}: {ours:.1f} ms, {median(peer_times) / ours:.1f}x faster"
+        )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Semantics, metric depth, confidence and unknown objects from one camera."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,9 @@ if TYPE_CHECKING:
     from ldu_perception.perceiver import Perceiver
     from ldu_perception.perception import Perception
     from ldu_perception.regions import Region
+
+# ONNX Runtime's wheels report to their maker unless told not to, and before they are imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = ["Alert", "LduError", "Level", "Monitor", "Perceiver", "Perception", "Region"]
 

@@ -82,7 +82,12 @@ class Manifest(Interface):
     encoder: str
     hub_weights: HubWeights | None = None
     data_terms: list[str]
+    int8_ranges: dict[str, PositiveFloat] = {}  # the largest magnitude of each tensor that is INT8
     sha256: dict[str, str]
+
+    @property
+    def precision(self) -> str:
+        return "int8" if self.int8_ranges else "fp16"
 
 
 @dataclass(frozen=True)
@@ -122,10 +127,18 @@ class Bundle:
     @property
     def model_hash(self) -> str:
         """Identifies the graph and the weights, which are all that an engine depends on."""
-        hashes, hub = self.manifest.sha256, self.manifest.hub_weights
-        return _sha256((hashes[GRAPH] + hashes[WEIGHTS] + (hub.sha256 if hub else "")).encode())[
-            :16
+        hashes, hub, ranges = (
+            self.manifest.sha256,
+            self.manifest.hub_weights,
+            self.manifest.int8_ranges,
+        )
+        parts = [
+            hashes[GRAPH],
+            hashes[WEIGHTS],
+            hub.sha256 if hub else "",
+            *map(repr, ranges.items()),
         ]
+        return _sha256("".join(parts).encode())[:16]
 
     def with_encoder(self) -> "Bundle":
         """The same model, to be written with its encoder's file instead of only the name."""

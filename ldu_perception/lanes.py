@@ -13,13 +13,16 @@ MOST_LANES = 4  # each holds a network's activations, and they share the GIL
 
 class Lanes(NamedTuple):
     frames: int  # at once
-    threads: int  # for the network, in each
+    threads: int  # for the network, in each; 0 is all that there are
 
     @classmethod
     def on(cls, available: int | None = None) -> "Lanes":
         available = available or cores()
         count = min(available, MOST_LANES)
         return cls(count, available // count)
+
+
+ALL_CORES = Lanes(frames=1, threads=0)
 
 
 def cores() -> int:

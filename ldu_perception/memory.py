@@ -1,18 +1,26 @@
-"""glibc keeps what is freed, in a heap for each thread. Loading a model frees a great deal."""
+"""glibc's allocator, set for a stream of frames."""
 
 import ctypes
 import platform
 
-M_ARENA_MAX = -8
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
+LARGEST_REUSED, MOST_KEPT = 32 * 2**20, 96 * 2**20
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
-def share_one_heap() -> None:
-    """For a process of our own, before it starts any thread."""
+def reuse_frame_buffers() -> None:
+    """For a process of our own, before it starts any thread.
+
+    Left alone, glibc gives each frame's memory back, and the next frame pays for new pages. It
+    also keeps a heap for each thread, and each heap keeps its own peak.
+    """
     if _GLIBC:
         _GLIBC.mallopt(M_ARENA_MAX, 1)
+        _GLIBC.mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED)
+        _GLIBC.mallopt(M_TRIM_THRESHOLD, MOST_KEPT)
 
 
 def return_freed_memory() -> None:
+    """Loading a model frees a great deal."""
     if _GLIBC:
         _GLIBC.malloc_trim(0)

@@ -8,8 +8,9 @@ import numpy as np
 from ldu_perception.arrays import Array, Rgb, Size
 from ldu_perception.backends import Backend, open_backend
 from ldu_perception.bundle import Bundle
-from ldu_perception.camera import nearest_shape, resize
+from ldu_perception.camera import nearest_shape
 from ldu_perception.errors import LduError
+from ldu_perception.lanes import ALL_CORES, Lanes
 from ldu_perception.lens import check_focal_length
 from ldu_perception.mask import Mask
 from ldu_perception.perception import Perception
@@ -35,18 +36,18 @@ class Perceiver:
         backend: str = "auto",
         mask: str | Path | None = None,
         score: str | None = None,
-        threads: int = 0,
+        lanes: Lanes = ALL_CORES,
     ) -> "Perceiver":
-        """`model` is a bundled name or a bundle folder; `backend` auto, onnxruntime or tensorrt.
+        """`model` is a bundled name or a bundle folder, and `backend` one of `BACKENDS`.
 
         `mask` is a picture that is black where nothing is to be unknown, such as on the bonnet.
         `score` makes `ood_score` another of the model's scores, such as the paper's plain `ldu`.
-        `threads` limits how many cores a frame takes on the CPU.
+        `lanes` says how many frames a CPU takes at once, and how many cores each may use.
         """
         watched, bundle = Mask(mask) if mask else None, Bundle.load(model)
         if score:
             bundle = replace(bundle, calibration=bundle.calibration.scoring_by(score))
-        return cls(open_backend(backend, bundle, threads), watched, bundle.model_hash)
+        return cls(open_backend(backend, bundle, lanes), watched, bundle.model_hash)
 
     def __call__(self, rgb: Rgb, *, focal_px: float | None = None) -> Perception:
         """`rgb` is H×W×3 uint8 of any size, and `focal_px` the focal length (fy) in its pixels.
@@ -56,7 +57,8 @@ class Perceiver:
         """
         _check_frame(rgb)
         check_focal_length(focal_px)
-        return self.perceive(resize(rgb, self.shape_for(Size.of(rgb))), Size.of(rgb), focal_px)
+        size = Size.of(rgb)
+        return self.perceive(self.backend.resize(rgb, self.shape_for(size)), size, focal_px)
 
     def perceive(
         self,

@@ -8,6 +8,7 @@ import numpy as np
 from ldu_perception.arrays import Rgb, Size
 from ldu_perception.errors import LduError
 from ldu_perception.io.encodings import decode_camera, frame_size
+from ldu_perception.lanes import Lanes
 from ldu_perception.lens import Lens
 from ldu_perception.monitor import Alert, Level, Monitor
 from ldu_perception.perceiver import Perceiver
@@ -42,13 +43,13 @@ class Outcome:
     no_depth: str  # why a model that has depth gave none
 
 
-def load_perceiver(settings: Settings) -> Perceiver:
+def load_perceiver(settings: Settings, lanes: Lanes | None = None) -> Perceiver:
     return Perceiver.load(
         settings.model,
         backend=settings.backend,
         mask=settings.mask,
         score=settings.score,
-        threads=settings.threads,
+        lanes=lanes or Lanes(1, settings.threads),
     )
 
 

@@ -26,7 +26,9 @@ class Settings(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, frozen=True)
 
     model: str = Field(default="fast", description="A bundled model's name, or a bundle folder")
-    backend: str = Field(default="auto", description="auto, onnxruntime or tensorrt")
+    backend: str = Field(
+        default="auto", description="auto, onnxruntime, openvino, pytorch or tensorrt"
+    )
     threads: int = Field(default=0, ge=0, le=256, description="CPU cores for a frame; 0 is all")
     score: str = Field(default="", description="Another ood_score, such as the paper's plain ldu")
     image_size: str = Field(default="", description="The camera's size to warm up for: 1920x1080")

@@ -1,6 +1,8 @@
 """From a checkpoint to a bundle that is known to agree with PyTorch."""
 
+import logging
 from pathlib import Path
+from random import Random
 
 import onnx
 import onnxscript.optimizer
@@ -9,10 +11,17 @@ from onnxscript import ir
 from safetensors.torch import save
 from torch import Tensor
 
+from ldu_perception.arrays import Rgb, Size
 from ldu_perception.backends.base import Backend, graph_feeds
+from ldu_perception.backends.graphs import fp16_graph
 from ldu_perception.backends.onnx_runtime import OnnxRuntimeBackend
 from ldu_perception.backends.parity import check_parity, probe_frame
+from ldu_perception.backends.precision import PrecisionCheck
+from ldu_perception.backends.torch_graph import torch_runner
 from ldu_perception.bundle import GRAPH, WEIGHTS, Bundle, Manifest
+from ldu_perception.calibrating.int8_ranges import FRAMES, with_int8
+from ldu_perception.camera import nearest_shape, resize
+from ldu_perception.datasets import spread_over
 from ldu_perception.errors import LduError
 from ldu_perception.io.folders import new_folder
 from ldu_training.backend import TorchBackend, describe
@@ -27,9 +36,10 @@ from ldu_training.second_stage import train_outlier_head
 # Old enough for the ONNX Runtime and TensorRT of JetPack 6.
 OPSET = 18
 IR_VERSION = 9
+logger = logging.getLogger("ldu_perception")
 
 
-def export(checkpoint: Checkpoint, out: Path) -> Bundle:
+def export(checkpoint: Checkpoint, out: Path, *, int8: bool = False) -> Bundle:
     """Calibrate, write and check. Nothing appears at `out` unless all three succeed."""
     recipe = checkpoint.recipe
     with new_folder(out) as draft:
@@ -64,15 +74,38 @@ def export(checkpoint: Checkpoint, out: Path) -> Bundle:
         )
         files = {GRAPH: _weightless_graph(graph, reference, set(weights)), WEIGHTS: save(own)}
         Bundle(draft, manifest, files, calibration).write(draft)
-        exported = OnnxRuntimeBackend(Bundle.load(draft))
-        for shape in interface.shapes:
-            check_parity(
-                reference.run(*probe_frame(shape)),
-                exported.run(*probe_frame(shape)),
-                what=f"At {shape}, the exported model differs from PyTorch",
-                fix="Nothing was written. Train for longer, or try another encoder.",
+        exported = Bundle.load(draft)
+        _check(exported, reference, [each[0].rgb for each in validation])
+        if int8:
+            frames = [
+                sample.rgb
+                for each in train
+                for sample in spread_over(each, FRAMES // len(train) + 1)
+            ]
+            quantised, summary = with_int8(
+                exported, Random(recipe.seed).sample(frames, len(frames))
             )
+            quantised.write(draft)
+            logger.info(summary)
     return Bundle.load(out)
+
+
+def _check(bundle: Bundle, reference: Backend, frames: list[Rgb]) -> None:
+    exported, shapes = OnnxRuntimeBackend(bundle), bundle.manifest.shapes
+    for shape in shapes:
+        check_parity(
+            reference.run(*probe_frame(shape)),
+            exported.run(*probe_frame(shape)),
+            what=f"At {shape}, the exported model differs from PyTorch",
+            fix="Nothing was written. Train for longer, or try another encoder.",
+        )
+    shape = nearest_shape(shapes, Size.of(frames[0]))
+    check = PrecisionCheck(bundle, [resize(rgb, shape) for rgb in frames])
+    if faults := check.faults(torch_runner(fp16_graph(bundle, shape))):
+        raise LduError(
+            f"In FP16, as a GPU runs it, the model differs from FP32: {faults}. Nothing was "
+            "written. Train for longer, or with more schedule.weight_decay."
+        )
 
 
 def _half_weights(graph: InferenceGraph) -> dict[str, Tensor]:

@@ -1,26 +1,29 @@
 """Inference backends, and the choice between them."""
 
 import logging
+from importlib.util import find_spec
 
 from ldu_perception.backends.base import Backend
 from ldu_perception.bundle import Bundle
 from ldu_perception.errors import LduError
+from ldu_perception.lanes import ALL_CORES, Lanes
 
-__all__ = ["BACKENDS", "Backend", "open_backend"]
+__all__ = ["BACKENDS", "Backend", "open_backend", "open_cpu_backend"]
 
-BACKENDS = ("auto", "onnxruntime", "tensorrt")
+BACKENDS = ("auto", "onnxruntime", "openvino", "pytorch", "tensorrt")
 logger = logging.getLogger(__name__)
 
 
-def open_backend(name: str, bundle: Bundle, threads: int = 0) -> Backend:
+def open_backend(name: str, bundle: Bundle, lanes: Lanes = ALL_CORES) -> Backend:
     """Only `auto` ever takes another backend than the one named, and `reason` then says why."""
-    from ldu_perception.backends.onnx_runtime import OnnxRuntimeBackend
-    from ldu_perception.backends.tensor_rt import TensorRtBackend
-
     if name not in BACKENDS:
         raise LduError(f"There is no backend '{name}'. Choose from {', '.join(BACKENDS)}.")
-    if name == "onnxruntime":
-        return OnnxRuntimeBackend(bundle, threads=threads)
+    if name in ("onnxruntime", "openvino"):
+        return open_cpu_backend(name, bundle, lanes)
+    if name == "pytorch":
+        return _pytorch(bundle)
+    from ldu_perception.backends.tensor_rt import TensorRtBackend
+
     if name == "tensorrt":
         return TensorRtBackend(bundle)
     backend: Backend
@@ -28,7 +31,29 @@ def open_backend(name: str, bundle: Bundle, threads: int = 0) -> Backend:
         backend = TensorRtBackend(bundle)
         backend.reason = f"TensorRT is installed and {backend.gpu.name} answers"
     except LduError as obstacle:
-        backend = OnnxRuntimeBackend(bundle, threads=threads)
+        backend = open_cpu_backend(name, bundle, lanes)
         backend.reason = str(obstacle)
     logger.info("Chose %s: %s", backend.name, backend.reason)
     return backend
+
+
+def open_cpu_backend(
+    name: str, bundle: Bundle, lanes: Lanes = ALL_CORES, *, features: bool = False
+) -> Backend:
+    """Unless one is named, the faster here. With `features`, `run` also gives those."""
+    from ldu_perception.backends.open_vino import OpenVinoBackend, has_bf16
+
+    gains = has_bf16() or bundle.manifest.precision == "int8"
+    if name == "openvino" or (name != "onnxruntime" and gains and find_spec("openvino")):
+        return OpenVinoBackend(bundle, lanes, features=features)
+    from ldu_perception.backends.onnx_runtime import OnnxRuntimeBackend
+
+    return OnnxRuntimeBackend(bundle, features=features, threads=lanes.threads)
+
+
+def _pytorch(bundle: Bundle) -> Backend:
+    if not find_spec("torch"):
+        raise LduError("The pytorch backend needs torch. Run: pip install torch")
+    from ldu_perception.backends.torch_cuda import TorchCudaBackend
+
+    return TorchCudaBackend(bundle)

@@ -1,5 +1,6 @@
 """What every inference backend does."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -11,6 +12,7 @@ import numpy as np
 from ldu_perception.arrays import Array, Rgb, Size
 from ldu_perception.bundle import FEATURES, Interface
 from ldu_perception.calibration import Calibration
+from ldu_perception.camera import resize
 from ldu_perception.memory import return_freed_memory
 
 # Runs the graph at one shape, from its named inputs to its named outputs.
@@ -34,7 +36,7 @@ class Backend(ABC):
     def __init__(self, interface: Interface, calibration: Calibration) -> None:
         self.interface = interface
         self.calibration = calibration
-        self.reason = "it was asked for"
+        self.reason, self.latest_run_s = "it was asked for", 0.0
         self._calibration_inputs = calibration.graph_inputs(interface.prototype_capacity)
         self._runners: dict[Size, Runner] = {}
         self._resources = ExitStack()
@@ -47,6 +49,9 @@ class Backend(ABC):
     def needs_building(self, shape: Size) -> bool:
         """Whether `prepare` would take minutes."""
         return False
+
+    def resize(self, rgb: Rgb, shape: Size) -> Rgb:
+        return resize(rgb, shape)
 
     def is_prepared(self, shape: Size) -> bool:
         return shape in self._runners
@@ -63,9 +68,10 @@ class Backend(ABC):
         feeds = graph_feeds(image, focal_px, self._calibration_inputs)
         with self._lock:
             self.prepare(Size.of(image))
-            runner = self._runners[Size.of(image)]
+            runner, began = self._runners[Size.of(image)], time.perf_counter()
             outputs = None if self.reentrant else runner(feeds)
         outputs = outputs or runner(feeds)
+        self.latest_run_s = time.perf_counter() - began
         return {name: maps[0] if name == FEATURES else maps[0, 0] for name, maps in outputs.items()}
 
     def close(self) -> None:

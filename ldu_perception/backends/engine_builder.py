@@ -1,11 +1,12 @@
 """Builds engines with TensorRT 10.3 to 11, or with TensorRT for RTX."""
 
-import re
 from functools import cache
 from importlib import import_module
 from typing import Any
 
+from ldu_perception.arrays import Size
 from ldu_perception.backends.cuda import Gpu
+from ldu_perception.bundle import Bundle
 from ldu_perception.errors import LduError
 
 OLDEST_VERSION = (10, 3)
@@ -43,10 +44,14 @@ class EngineBuilder:
 
     @property
     def target(self) -> str:
-        """All that an engine is tied to, apart from its graph, as part of a file name."""
         portable = self._gpu is None or (self._rtx and self._gpu.sm != TURING)
         gpu = "portable" if portable or not self._gpu else f"{self._gpu.name} sm{self._gpu.sm}"
-        return re.sub(r"[^\w.]+", "-", f"{self.trt.__name__} {self.trt.__version__} {gpu}")
+        return f"{self.trt.__name__} {self.trt.__version__} {gpu}"
+
+    def engine(self, bundle: Bundle, shape: Size) -> bytes:
+        from ldu_perception.backends.graphs import fp16_graph
+
+        return self.build(fp16_graph(bundle, shape))
 
     def build(self, graph: bytes) -> bytes:
         trt = self.trt

@@ -2,26 +2,34 @@
 
 import hashlib
 import logging
-from pathlib import Path
+import re
+from typing import Protocol
 
 from filelock import FileLock
 
 from ldu_perception.arrays import Size
-from ldu_perception.backends.engine_builder import EngineBuilder
-from ldu_perception.backends.graphs import fp16_graph
 from ldu_perception.bundle import Bundle
 from ldu_perception.cache import atomically, cache_folder
 
 logger = logging.getLogger(__name__)
 
 
+class Builder(Protocol):
+    @property
+    def target(self) -> str:
+        """All that an engine is tied to, apart from its model and its shape."""
+
+    def engine(self, bundle: Bundle, shape: Size) -> bytes: ...
+
+
 class CachedEngine:
     """Its file's name holds all that it depends on, so a stale engine is never even opened."""
 
-    def __init__(self, builder: EngineBuilder, bundle: Bundle, shape: Size) -> None:
+    def __init__(self, builder: Builder, bundle: Bundle, shape: Size) -> None:
         self._builder, self._bundle, self._shape = builder, bundle, shape
-        name = f"{bundle.model_hash}-{shape}-fp16-{builder.target}.engine"
-        self.path: Path = cache_folder("engines") / name
+        target = re.sub(r"[^\w.]+", "-", builder.target)
+        name = f"{bundle.model_hash}-{shape}-{bundle.manifest.precision}-{target}.engine"
+        self.path = cache_folder("engines") / name
         self._checksum = self.path.with_suffix(".sha256")
 
     def get(self, *, rebuild: bool = False) -> bytes:
@@ -32,8 +40,8 @@ class CachedEngine:
         with FileLock(self.path.with_suffix(".lock")):
             if not rebuild and (engine := self._read()):
                 return engine
-            logger.info("Building %s, which can take minutes", self.path)
-            engine = self._builder.build(fp16_graph(self._bundle, self._shape))
+            logger.info("Building %s", self.path)
+            engine = self._builder.engine(self._bundle, self._shape)
             for path, content in ((self.path, engine), (self._checksum, _checksum(engine))):
                 with atomically(path) as partial:
                     partial.write_bytes(content)

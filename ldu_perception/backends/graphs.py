@@ -9,7 +9,10 @@ import onnxruntime
 from onnx import numpy_helper
 
 from ldu_perception.arrays import Size
+from ldu_perception.backends.int8 import quantise
 from ldu_perception.bundle import FEATURES, GRAPH, Bundle
+
+HALF_SCALES_OPSET = 19  # the first whose Q/DQ take FP16
 
 
 def fp32_graph(bundle: Bundle, shape: Size, *, features: bool = False) -> bytes:
@@ -31,18 +34,37 @@ def fp32_graph(bundle: Bundle, shape: Size, *, features: bool = False) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def fp16_graph(bundle: Bundle, shape: Size) -> bytes:
-    """The same in half precision inside, for TensorRT, which takes its types from the graph."""
-    from onnxruntime.transformers.float16 import convert_float_to_float16
-    from onnxruntime.transformers.onnx_model import OnnxModel
-
-    # Fold in full precision first. This level uses only standard operators.
+def folded_graph(bundle: Bundle, shape: Size, *, features: bool = False) -> onnx.ModelProto:
+    """With all that is constant worked out, in full precision and in standard operators."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     with tempfile.TemporaryDirectory() as folder:
         options.optimized_model_filepath = str(Path(folder) / GRAPH)
-        onnxruntime.InferenceSession(fp32_graph(bundle, shape), options, ["CPUExecutionProvider"])
-        folded = onnx.load(options.optimized_model_filepath)
-    model = convert_float_to_float16(folded, keep_io_types=True, op_block_list=[])
+        onnxruntime.InferenceSession(
+            fp32_graph(bundle, shape, features=features),
+            options,
+            ["CPUExecutionProvider"],
+            # It would rename the tensors that the INT8 ranges refer to.
+            disabled_optimizers=["MatMulAddFusion", "TransposeOptimizer"],
+        )
+        return onnx.load(options.optimized_model_filepath)
+
+
+def cpu_graph(bundle: Bundle, shape: Size, *, features: bool = False) -> onnx.ModelProto:
+    """In FP32, apart from the bundle's INT8 layers."""
+    return quantise(folded_graph(bundle, shape, features=features), bundle.manifest.int8_ranges)
+
+
+def fp16_graph(bundle: Bundle, shape: Size, *, int8: bool = True) -> bytes:
+    """In half precision inside, for TensorRT, which takes its types from the graph."""
+    from onnxruntime.transformers.float16 import convert_float_to_float16
+    from onnxruntime.transformers.onnx_model import OnnxModel
+
+    model = convert_float_to_float16(
+        folded_graph(bundle, shape), keep_io_types=True, op_block_list=[]
+    )
     OnnxModel(model).topological_sort()
+    if int8 and bundle.manifest.int8_ranges:
+        model = quantise(model, bundle.manifest.int8_ranges)
+        model.opset_import[0].version = HALF_SCALES_OPSET
     return bytes(model.SerializeToString())

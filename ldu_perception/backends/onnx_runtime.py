@@ -13,7 +13,7 @@ class OnnxRuntimeBackend(Backend):
     reentrant = True
 
     def __init__(self, bundle: Bundle, *, features: bool = False, threads: int = 0) -> None:
-        """With `features`, `run` also gives those, as channels × rows × columns."""
+        """It runs an INT8 model in FP32 too: it is the reference, and gains nothing from Q/DQ."""
         super().__init__(bundle.manifest, bundle.calibration)
         self._bundle, self._features, self._threads = bundle, features, threads
 

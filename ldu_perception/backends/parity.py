@@ -5,6 +5,10 @@ from functools import cache
 import numpy as np
 
 from ldu_perception.arrays import Array, Rgb, Size
+from ldu_perception.backends.base import Runner, graph_feeds
+from ldu_perception.backends.graphs import fp32_graph
+from ldu_perception.backends.onnx_runtime import cpu_runner
+from ldu_perception.bundle import Bundle
 from ldu_perception.camera import resize
 from ldu_perception.errors import LduError
 from ldu_perception.synthetic.street import CAMERA, Drive
@@ -38,12 +42,30 @@ def differing_shares(expected: dict[str, Array], actual: dict[str, Array]) -> di
 
 
 def check_parity(
-    expected: dict[str, Array], actual: dict[str, Array], *, what: str, fix: str
+    expected: dict[str, Array],
+    actual: dict[str, Array],
+    *,
+    what: str,
+    fix: str,
+    most: float = MAX_DIFFERING_SHARE,
 ) -> None:
     faults = [
         f"{name} at {share:.0%} of pixels"
         for name, share in differing_shares(expected, actual).items()
-        if share > MAX_DIFFERING_SHARE
+        if share > most
     ]
     if faults:
         raise LduError(f"{what} on a test frame: {', '.join(faults)}. {fix}")
+
+
+def check_against_fp32(runner: Runner, bundle: Bundle, shape: Size, what: str) -> None:
+    calibration = bundle.calibration.graph_inputs(bundle.manifest.prototype_capacity)
+    feeds = graph_feeds(*probe_frame(shape), calibration)
+    check_parity(
+        cpu_runner(fp32_graph(bundle, shape))(feeds),
+        runner(feeds),
+        what=f"{what} differs from ONNX Runtime",
+        fix="Use backend onnxruntime, and please report it.",
+        # An INT8 model is just inside its own tolerance, and each backend rounds in its own way.
+        most=2 * MAX_DIFFERING_SHARE if bundle.manifest.int8_ranges else MAX_DIFFERING_SHARE,
+    )

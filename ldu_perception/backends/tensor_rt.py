@@ -4,13 +4,10 @@ from contextlib import ExitStack
 from typing import Any
 
 from ldu_perception.arrays import Size
-from ldu_perception.backends.base import Backend, Runner, graph_feeds
+from ldu_perception.backends.base import Backend, Runner
 from ldu_perception.backends.cuda import CudaPipeline, Gpu, TensorSpec
 from ldu_perception.backends.engine_builder import EngineBuilder, import_tensorrt
 from ldu_perception.backends.engine_cache import CachedEngine
-from ldu_perception.backends.graphs import fp32_graph
-from ldu_perception.backends.onnx_runtime import cpu_runner
-from ldu_perception.backends.parity import check_parity, probe_frame
 from ldu_perception.bundle import Bundle
 from ldu_perception.errors import LduError
 
@@ -31,6 +28,8 @@ class TensorRtBackend(Backend):
         return not CachedEngine(self._builder, self._bundle, shape).path.exists()
 
     def _open(self, shape: Size) -> Runner:
+        from ldu_perception.backends.parity import check_against_fp32  # slow to import
+
         cached = CachedEngine(self._builder, self._bundle, shape)
         self.gpu.make_current()
         load = self._runtime.deserialize_cuda_engine
@@ -51,13 +50,7 @@ class TensorRtBackend(Backend):
             for name, address in pipeline.addresses.items():
                 context.set_tensor_address(name, address)
             pipeline.record(infer)
-            feeds = graph_feeds(*probe_frame(shape), self._calibration_inputs)
-            check_parity(
-                cpu_runner(fp32_graph(self._bundle, shape))(feeds),
-                pipeline(feeds),
-                what=f"{cached.path} differs from ONNX Runtime",
-                fix="Delete it to build it again, or use backend onnxruntime.",
-            )
+            check_against_fp32(pipeline, self._bundle, shape, f"The engine {cached.path}")
             self._resources.push(resources.pop_all())
         return pipeline
 

@@ -43,7 +43,8 @@ def adapt(
         raise LduError("The video does not state its length. Save it as MP4.")
     timeline = Timeline(footage.length / footage.fps, excluded)
     plan = Plan.of(timeline.duration_s, false_alarms)
-    survey, remaining, first_scored = Survey(bundle, mask), moments(footage, timeline, plan), []
+    survey = Survey(bundle, mask, backend)
+    remaining, first_scored = moments(footage, timeline, plan), []
     for moment in remaining:
         if moment.stretch != plan.fit:
             first_scored.append(moment)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ldu_perception.arrays import Array, Rgb, Size
-from ldu_perception.backends.onnx_runtime import OnnxRuntimeBackend
+from ldu_perception.backends import open_cpu_backend
 from ldu_perception.bundle import FEATURES, Bundle
 from ldu_perception.calibrating.canary import Canary
 from ldu_perception.calibrating.prototypes import k_means, sightings, unit
@@ -52,7 +52,7 @@ class _Seen(NamedTuple):
 class Survey:
     """Keeps a few cells of each frame: those that score highest, and some from anywhere."""
 
-    def __init__(self, bundle: Bundle, mask: Mask | None) -> None:
+    def __init__(self, bundle: Bundle, mask: Mask | None, backend: str) -> None:
         self._known, self._mask = bundle.calibration.prototypes, mask
         self._room = min(bundle.manifest.prototype_capacity - len(self._known), MOST_PROTOTYPES)
         if not self._room:
@@ -60,7 +60,7 @@ class Survey:
                 f"{bundle.folder} has no room for more prototypes. Start from the model that it "
                 "was calibrated from, or export with a higher novelty.capacity."
             )
-        self._backend = OnnxRuntimeBackend(bundle, features=True)
+        self._backend = open_cpu_backend(backend, bundle, features=True)
         self.canary = Canary(self._backend)
         self._rng = np.random.default_rng(0)
         self._seen: list[_Seen] = []

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from ldu_perception.cli import (
+    benchmark,
     build_engine,
     calibrate,
     demo,
@@ -18,6 +19,7 @@ from ldu_perception.cli import (
     training,
 )
 from ldu_perception.errors import LduError
+from ldu_perception.memory import reuse_frame_buffers
 
 app = typer.Typer(
     help="Semantics, metric depth, confidence and unknown objects from one camera.",
@@ -32,6 +34,7 @@ for command in (
     replay.replay,
     evaluate.evaluate,
     calibrate.calibrate,
+    benchmark.benchmark,
     training.train,
     training.export,
     build_engine.build_engine,
@@ -43,6 +46,7 @@ for command in (
 
 
 def main() -> None:
+    reuse_frame_buffers()
     logger = logging.getLogger("ldu_perception")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)

@@ -10,7 +10,10 @@ from ldu_perception.errors import LduError
 if TYPE_CHECKING:
     from ldu_perception.settings import Settings
 
-MODEL, BACKEND = "A bundled model's name, or a bundle folder.", "auto, onnxruntime or tensorrt."
+MODEL, BACKEND = (
+    "A bundled model's name, or a bundle folder.",
+    "auto, onnxruntime, openvino, pytorch or tensorrt.",
+)
 Model = Annotated[str, typer.Option(help=MODEL)]
 BackendName = Annotated[str, typer.Option(help=BACKEND)]
 OptionalBackend = Annotated[str | None, typer.Option(help=f"{BACKEND} [default: auto]")]

@@ -1,11 +1,14 @@
 """`ldu train` and `ldu export`, the commands that need torch."""
 
+from enum import Enum
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ldu_perception.cli.common import Topic
 from ldu_perception.errors import LduError
 
 Overrides = Annotated[
@@ -30,17 +33,41 @@ def train(
     typer.echo(f"Trained. Next: ldu export {checkpoint} --out BUNDLE")
 
 
+class Precision(str, Enum):
+    FP16 = "fp16"
+    INT8 = "int8"
+
+
 def export(
-    checkpoint: Annotated[Path, typer.Argument(help="A checkpoint, or the folder of a run.")],
+    checkpoint: Annotated[
+        Path, typer.Argument(help="A checkpoint or a run's folder. With --frames, a model.")
+    ],
     out: Annotated[Path, typer.Option(help="A new folder for the bundle.")],
+    precision: Annotated[Precision, typer.Option(help="Of most of the layers.")] = Precision.FP16,
+    frames: Annotated[
+        Path | None, typer.Option(help="Footage with which to make a finished model INT8.")
+    ] = None,
+    topic: Topic = None,
     overrides: Overrides = None,
 ) -> None:
-    """Turn a checkpoint into a calibrated, checked bundle."""
+    """Turn a checkpoint into a calibrated, checked bundle, or a bundle into INT8."""
+    if frames:
+        if precision is not Precision.INT8 or overrides:
+            raise LduError("--frames goes with --precision int8, and with no --set.")
+        _quantise(str(checkpoint), frames, topic, out)
+        return
+    if not checkpoint.exists() or (checkpoint / "manifest.json").is_file():
+        raise LduError(
+            f"{checkpoint} is no checkpoint. To make a finished model INT8, give it real frames: "
+            "--precision int8 --frames FOOTAGE"
+        )
     _require_training_extra()
     from ldu_training.checkpoint import Checkpoint
     from ldu_training.export import export as run
 
-    bundle = run(Checkpoint.load(checkpoint, overrides or ()), out)
+    bundle = run(
+        Checkpoint.load(checkpoint, overrides or ()), out, int8=precision is Precision.INT8
+    )
     shapes = ", ".join(map(str, bundle.manifest.shapes))
     typer.echo(f"Wrote {out}. It agrees with PyTorch at {shapes}.")
     if bundle.calibration.ood_threshold is None:
@@ -48,6 +75,21 @@ def export(
             "It has no threshold, and never reports OK: the validation frames are too few for "
             f"novelty.false_alarms. Add more, or run `ldu calibrate` with --model {out}."
         )
+
+
+def _quantise(model: str, source: Path, topic: str | None, out: Path) -> None:
+    from ldu_perception.bundle import Bundle
+    from ldu_perception.calibrating.int8_ranges import FRAMES, with_int8
+    from ldu_perception.io.folders import new_folder
+    from ldu_perception.io.footage import open_footage
+
+    bundle, footage = Bundle.load(model), open_footage(source, topic)
+    with new_folder(out) as draft:
+        step = max((footage.length or 0) // FRAMES, 1)
+        chosen = islice(footage.frames, 0, step * FRAMES, step)
+        quantised, summary = with_int8(bundle, [frame.read() for frame in chosen])
+        quantised.write(draft)
+    typer.echo(f"Wrote {out}: {summary}, and it agrees with FP32.")
 
 
 def _require_training_extra() -> None:

@@ -20,7 +20,7 @@ from ldu_perception.io import messages
 from ldu_perception.io.bag_frames import BagFrames, Selection
 from ldu_perception.io.bags import open_bag
 from ldu_perception.lanes import Lanes
-from ldu_perception.pipeline import Pipeline
+from ldu_perception.pipeline import Pipeline, load_perceiver
 from ldu_perception.progress import progress
 from ldu_perception.settings import Settings
 
@@ -52,11 +52,10 @@ class Evaluation:
         crop: bool = True,
         debounce: bool = True,
     ) -> None:
-        self._lanes, threads = Lanes.on(settings.threads)
-        self._pipeline = Pipeline(
-            settings.model_copy(update={"threads": threads}), debounce=debounce
-        )
-        perceiver, self._crop = self._pipeline.perceiver, crop
+        lanes = Lanes.on(settings.threads)
+        perceiver = load_perceiver(settings, lanes)
+        self._pipeline = Pipeline(settings, perceiver, debounce=debounce)
+        self._lanes, self._crop = lanes.frames, crop
         self._new_scorer = partial(Scorer, perceiver, groups=groups, crop=crop)
         self._new_tally = partial(Tally, settings.model, perceiver, write_row=write_row)
 

@@ -72,10 +72,26 @@ def frame_size(message: Any) -> Size:
     return size
 
 
+class Unpacked(NamedTuple):
+    """Whole 8-bit pixels. Their channels are put in order last, when there are fewer of them."""
+
+    pixels: Array
+    to_rgb: int | None
+
+    def rgb_at(self, size: Size) -> Rgb:
+        pixels = resize(self.pixels, size)
+        return pixels if self.to_rgb is None else cv2.cvtColor(pixels, self.to_rgb)
+
+
 def decode_camera(message: Any, size: Size | None = None, *, bit_depth: int = 16) -> Rgb:
     """At `size` if given, which saves work. `bit_depth` is how many of 16 bits the camera fills."""
+    size = size or frame_size(message)
+    return unpack(message, size, bit_depth).rgb_at(size)
+
+
+def unpack(message: Any, size: Size, bit_depth: int = 16) -> Unpacked:
+    """At the frame's own size, or for a JPEG at a smaller one that still covers `size`."""
     frame = frame_size(message)
-    size = size or frame
     if is_compressed(message):
         pixels, encoding = _decompress(message, frame, size)
     else:
@@ -84,11 +100,9 @@ def decode_camera(message: Any, size: Size | None = None, *, bit_depth: int = 16
         pixels = _pixels(message, encoding.dtype, encoding.channels, rows)
     if pixels.dtype != np.uint8:
         pixels = cv2.convertScaleAbs(pixels, alpha=255 / (2**bit_depth - 1))
-    if encoding.whole_pixels:
-        pixels = resize(pixels, size)
-    return resize(
-        pixels if encoding.to_rgb is None else cv2.cvtColor(pixels, encoding.to_rgb), size
-    )
+    if encoding.whole_pixels or encoding.to_rgb is None:
+        return Unpacked(pixels, encoding.to_rgb)
+    return Unpacked(cv2.cvtColor(pixels, encoding.to_rgb), None)
 
 
 def decode_map(image: Any) -> Array:

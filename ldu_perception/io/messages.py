@@ -67,13 +67,13 @@ def stamp_ns(message: Any) -> int:
     return message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
 
 
-def image(header: Any, picture: Array) -> bytes:
+def image(header: Any, picture: Array, encoding: str | None = None) -> bytes:
     return cdr(
         IMAGE,
         header=header,
         height=picture.shape[0],
         width=picture.shape[1],
-        encoding=encoding_of(picture),
+        encoding=encoding or encoding_of(picture),
         is_bigendian=0,
         step=picture[0].nbytes,
         data=picture.ravel().view(np.uint8),

@@ -19,7 +19,7 @@ from ldu_perception.io.footage import DEFAULT_FPS
 from ldu_perception.io.topics import ALERT_TOPIC, LABELS_TOPIC, TOPIC_TYPES, frame_messages
 from ldu_perception.io.video import VideoWriter
 from ldu_perception.lanes import Lanes
-from ldu_perception.pipeline import Outcome, Pipeline
+from ldu_perception.pipeline import Outcome, Pipeline, load_perceiver
 from ldu_perception.progress import progress
 from ldu_perception.render import Painter, picture_size
 from ldu_perception.report import write_report
@@ -63,7 +63,7 @@ def replay(source: Path, out: Path, job: Job, cores: int | None = None) -> Summa
     lanes = Lanes.on(cores or job.settings.threads)
     with open_bag(source) as bag, new_folder(out) as draft:
         frames = BagFrames(bag, job.selection)
-        pipeline = Pipeline(job.settings.model_copy(update={"threads": lanes.threads}))
+        pipeline = Pipeline(job.settings, load_perceiver(job.settings, lanes))
         check_space(draft, frames.estimate, job, pipeline.perceiver.model)
         folder = draft / "bag" / (out.resolve().stem or "ldu")  # it names the MCAP file
         with closing(pipeline.perceiver), frame_table(draft) as write_row:

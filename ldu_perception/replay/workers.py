@@ -1,14 +1,15 @@
 """Where a fleet's bags are replayed: in local processes, or on a Dask cluster."""
 
-import multiprocessing
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
 
 from ldu_perception import lanes, progress
 from ldu_perception.errors import LduError
+from ldu_perception.memory import reuse_frame_buffers
 from ldu_perception.replay.one_bag import Job, replay
 
 CORES_PER_JOB = 2
@@ -47,7 +48,7 @@ def _locally(tasks: Sequence[Task], jobs: int | None) -> Iterator[tuple[Task, st
 
     def alone(task: Task) -> str:
         """In a pool of its own, since a crash would take a shared one down with it."""
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        with ProcessPoolExecutor(1, get_context("spawn"), reuse_frame_buffers) as process:
             return process.submit(run_task, task, max(lanes.cores() // jobs, 1)).result()
 
     pool = ThreadPoolExecutor(jobs)

@@ -6,12 +6,13 @@ import sys
 import threading
 
 from ldu_perception.errors import LduError
-from ldu_perception.memory import share_one_heap
+from ldu_perception.memory import reuse_frame_buffers
 from ldu_perception.ros import require_rclpy
 
 
 def main() -> None:
-    share_one_heap()
+    reuse_frame_buffers()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would only spin
     stop, status = threading.Event(), 0
     for number in (signal.SIGINT, signal.SIGTERM):
         # From another thread: the handler interrupts this one, which may hold the event's lock.

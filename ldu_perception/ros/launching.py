@@ -31,7 +31,7 @@ RVIZ = {
 # Each overrides the parameter files, but only when it is given.
 PARAMETERS = {
     "model": (str, "A bundled model's name, or a bundle folder"),
-    "backend": (str, "auto, onnxruntime or tensorrt"),
+    "backend": (str, "auto, onnxruntime, openvino, pytorch or tensorrt"),
     "image_size": (str, "The camera's size to warm up for, like 1920x1080"),
     "focal_px": (float, "The focal length in pixels, for a camera with no camera_info"),
     "hfov_deg": (float, "The horizontal field of view, in place of focal_px"),

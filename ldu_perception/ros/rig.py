@@ -52,10 +52,19 @@ class Rig:
         return [messages.read_alert(message) for message in self.received[ALERT_TOPIC]]
 
     @property
+    def resident_mb(self) -> float:
+        return self._status_mb("VmRSS")
+
+    @property
     def memory_mb(self) -> float:
-        """The node's resident memory, without the shared segments of DDS."""
-        _, resident, shared, *_ = Path(f"/proc/{self.process.pid}/statm").read_text().split()
-        return (int(resident) - int(shared)) * os.sysconf("SC_PAGE_SIZE") / 1e6
+        """Only what is the node's own: no libraries, and no shared segments of DDS."""
+        return self._status_mb("RssAnon")
+
+    def next_diagnostics(self) -> dict[str, str]:
+        self.listen(0.1)  # what is queued is from before
+        self.received[DIAGNOSTICS].clear()
+        self.wait_for(lambda: self.received[DIAGNOSTICS], START_TIMEOUT_S)
+        return {pair.key: pair.value for pair in self.received[DIAGNOSTICS][0].status[0].values}
 
     def restart_camera(self, **options: Any) -> None:
         self.camera.close()
@@ -116,6 +125,10 @@ class Rig:
 
     def listen(self, seconds: float) -> None:
         self.wait_for(lambda: False, seconds)
+
+    def _status_mb(self, key: str) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition(f"{key}:")[2].split()[0]) * 1024 / 1e6
 
     def _keep(self, topic: str, kind: str, data: bytes) -> None:
         self.received[topic].append(messages.parse(data, kind))

@@ -58,8 +58,7 @@ class Worker:
         self._task = "Preparing for this size. Building an engine takes minutes", time.monotonic()
         # A refused engine is not tried again for every frame: this ends the node.
         self.pipeline.perceiver.prepare(shot.size)
-        began = time.monotonic()
-        self._task = "Inference is slow, or hangs", began
+        self._task = "Inference is slow, or hangs", time.monotonic()
         try:
             outcome = self.pipeline.judge(shot, self.pipeline.perceive(shot), arrival.time)
         except Exception as error:  # each backend raises its own, and all must end in ERROR
@@ -67,12 +66,11 @@ class Worker:
             self.alerts.publish(shot.header, failure, arrival.time)
             self._fail("failed", failure.message)
             return
-        inference_s = time.monotonic() - began
         if self.stop.is_set():
             return
         alert = self.alerts.publish(shot.header, outcome.alert, arrival.time)
         self.outputs.publish(replace(outcome, alert=alert), self.alerts.max_latency_s)
-        self.statistics.count_result(arrival.time, inference_s)
+        self.statistics.count_result(arrival.time, self.pipeline.perceiver.backend.latest_run_s)
         self._fault, self.no_depth = NOTHING, outcome.no_depth
 
     def _read(self, arrival: Arrival) -> Shot:

@@ -68,14 +68,11 @@ class Bench:
 
     def diagnostics(self):
         """The next report: its status, and its values."""
-        self.listen(0.1)
-        self.received["/diagnostics"].clear()
-        self.wait(lambda: self.received["/diagnostics"])
-        (status,) = self.received["/diagnostics"][0].status
+        values = self.next_diagnostics()
         numbers = ("frames", "latency", "inference", "input", "output")
-        return status, {
-            pair.key: json.loads(pair.value) if pair.key.startswith(numbers) else pair.value
-            for pair in status.values
+        return self.received["/diagnostics"][0].status[0], {
+            key: json.loads(value) if key.startswith(numbers) else value
+            for key, value in values.items()
         }
 
     def set(self, **values):

@@ -1,0 +1,128 @@
+"""Inference on a CPU in BF16 or INT8, where its instructions make that nearly twice as fast."""
+
+import hashlib
+import sys
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+from zipfile import ZipFile
+
+from ldu_perception.arrays import Array, Size
+from ldu_perception.backends.base import Backend, Runner
+from ldu_perception.backends.engine_cache import CachedEngine
+from ldu_perception.bundle import FEATURES, Bundle
+from ldu_perception.errors import LduError
+from ldu_perception.lanes import Lanes
+
+TELEMETRY = "openvino_telemetry"
+
+
+@cache
+def cpu_flags() -> frozenset[str]:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    return frozenset(next((line for line in lines if line.startswith("flags")), "").split())
+
+
+def has_bf16() -> bool:
+    return "avx512_bf16" in cpu_flags()
+
+
+@cache
+def import_openvino() -> Any:
+    # Importing it reports to an analytics service, unless the module for that seems to be missing.
+    hidden = sys.modules.setdefault(TELEMETRY, None) is None  # type: ignore[arg-type]
+    try:
+        import openvino
+    except ImportError as error:
+        raise LduError(f"OpenVINO is not installed ({error}). Run: pip install openvino") from error
+    finally:
+        if hidden:
+            del sys.modules[TELEMETRY]
+    return openvino
+
+
+class OpenVinoBackend(Backend):
+    name = "openvino"
+    reentrant = True
+
+    def __init__(self, bundle: Bundle, lanes: Lanes, *, features: bool = False) -> None:
+        super().__init__(bundle.manifest, bundle.calibration)
+        self._bundle, self._lanes, self._features = bundle, lanes, features
+        self._core = import_openvino().Core()
+
+    @property
+    def target(self) -> str:
+        cpu = hashlib.sha256(repr(sorted(cpu_flags())).encode()).hexdigest()[:8]
+        version = import_openvino().__version__.partition("/")[0]
+        return f"openvino {version} {cpu} {self._lanes.frames}x{self._lanes.threads}" + (
+            f" {FEATURES}" * self._features
+        )
+
+    def engine(self, bundle: Bundle, shape: Size) -> bytes:
+        """The trunk is in BF16 if the CPU has that and the model stands it. The rest is FP32."""
+        from ldu_perception.backends.graphs import cpu_graph
+        from ldu_perception.backends.parity import check_against_fp32
+        from ldu_perception.backends.rewrites import respelled
+        from ldu_perception.backends.stages import split_stages
+
+        graphs = split_stages(respelled(cpu_graph(bundle, shape, features=self._features)))
+        for trunk in ("bf16", "f32") if has_bf16() else ("f32",):
+            packed = BytesIO()
+            with ZipFile(packed, "w") as archive:
+                for name, graph in zip((f"trunk.{trunk}", "heads.f32"), graphs, strict=True):
+                    model, stream = self._core.read_model(graph), BytesIO()
+                    self._core.compile_model(model, "CPU", self._config(name)).export_model(stream)
+                    archive.writestr(name, stream.getbuffer())
+            try:
+                check_against_fp32(self._load(packed.getvalue()), bundle, shape, "OpenVINO")
+                break
+            except LduError:
+                if trunk == "f32":
+                    raise
+        return packed.getvalue()
+
+    def _config(self, stage: str) -> dict[str, Any]:
+        return {
+            "INFERENCE_PRECISION_HINT": stage.partition(".")[2],
+            "NUM_STREAMS": str(self._lanes.frames),
+            "INFERENCE_NUM_THREADS": self._lanes.frames * self._lanes.threads,
+            "ENABLE_CPU_PINNING": False,  # other nodes would be pinned to the same cores
+        }
+
+    def _open(self, shape: Size) -> Runner:
+        try:
+            return self._load(CachedEngine(self, self._bundle, shape).get())
+        except OSError:  # a cache that cannot be written only costs seconds here
+            return self._load(self.engine(self._bundle, shape))
+
+    def _load(self, engine: bytes) -> Runner:
+        with ZipFile(BytesIO(engine)) as archive:
+            stages = [
+                self._core.import_model(BytesIO(archive.read(name)), "CPU", self._config(name))
+                for name in archive.namelist()
+            ]
+        idle: SimpleQueue[list[Any]] = SimpleQueue()
+        for _ in range(self._lanes.frames):
+            idle.put([stage.create_infer_request() for stage in stages])
+        wanted = [*self.interface.maps, *[FEATURES] * self._features]
+        inputs = [[port.any_name for port in stage.inputs] for stage in stages]
+        outputs = [[port.names for port in stage.outputs] for stage in stages]
+
+        def run(feeds: dict[str, Array]) -> dict[str, Array]:
+            requests, values = idle.get(), dict(feeds)
+            try:
+                for request, taken, given in zip(requests, inputs, outputs, strict=True):
+                    results = request.infer(
+                        [values[name] for name in taken], share_inputs=True, share_outputs=True
+                    ).to_tuple()
+                    values |= {
+                        name: x for names, x in zip(given, results, strict=True) for name in names
+                    }
+                return {name: values[name].copy() for name in wanted}
+            finally:
+                idle.put(requests)
+
+        return run

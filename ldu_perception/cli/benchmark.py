@@ -1,0 +1,83 @@
+"""`ldu benchmark`."""
+
+import json
+from enum import Enum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ldu_perception.cli.common import BackendName, Model
+
+if TYPE_CHECKING:
+    from ldu_perception.timing.frames import Feed
+
+
+class Encoding(str, Enum):
+    RAW = "raw"
+    BAYER = "bayer"
+    JPEG = "jpeg"
+
+
+def benchmark(
+    model: Model = "fast",
+    backend: BackendName = "auto",
+    size: Annotated[str, typer.Option(metavar="WxH", help="The camera's size.")] = "1280x720",
+    encoding: Annotated[Encoding, typer.Option(help="What the camera sends.")] = Encoding.RAW,
+    all_topics: Annotated[
+        bool, typer.Option("--all-topics", help="Make every output, not just the alert and labels.")
+    ] = False,
+    node: Annotated[bool, typer.Option("--node", help="Time the real node over DDS.")] = False,
+    threads: Annotated[int, typer.Option(help="CPU cores for a frame; 0 is all.")] = 0,
+    seconds: Annotated[float, typer.Option(min=0, help="For each measurement.")] = 3,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead.")] = False,
+) -> None:
+    """Time a model on this machine, stage by stage or as a node."""
+    from ldu_perception.arrays import Size
+    from ldu_perception.io.topics import ALERT_TOPIC, FRAME_TOPICS
+    from ldu_perception.timing.frames import Feed
+
+    feed, values = (
+        Feed(Size.parse(size), encoding.value),
+        {"model": model, "backend": backend, "threads": threads},
+    )
+    # Every model has an overlay, so a frame is over when that has come.
+    topics = [ALERT_TOPIC, *FRAME_TOPICS, "overlay"] if all_topics else ["semantic", ALERT_TOPIC]
+    figures = (_node if node else _stages)(values, feed, topics, seconds)
+    figures = {"model": model, "size": size, "encoding": encoding.value, **figures}
+    if as_json:
+        typer.echo(json.dumps(figures))
+        return
+    for name, value in figures.items():
+        timed = isinstance(value, dict)
+        typer.echo(
+            f"{name:22}"
+            + (
+                "p50 {p50_ms:7.2f} ms   p99 {p99_ms:7.2f} ms".format(**value)
+                if timed
+                else str(value)
+            )
+        )
+
+
+def _stages(
+    values: dict[str, Any], feed: "Feed", topics: list[str], seconds: float
+) -> dict[str, Any]:
+    from ldu_perception.pipeline import Pipeline
+    from ldu_perception.settings import Settings
+    from ldu_perception.timing.stages import time_stages
+
+    pipeline = Pipeline(Settings.checked(values))
+    timings, rate = time_stages(pipeline, feed, topics, seconds)
+    stages = {stage: timing._asdict() for stage, timing in timings.items()}
+    return {"backend": pipeline.perceiver.backend.name, **stages, "frames_per_second": rate}
+
+
+def _node(
+    values: dict[str, Any], feed: "Feed", topics: list[str], seconds: float
+) -> dict[str, Any]:
+    from ldu_perception.ros import require_rclpy
+
+    require_rclpy()
+    from ldu_perception.ros.load import measure_node
+
+    return measure_node(values, feed, topics, seconds)
