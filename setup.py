@@ -18,7 +18,7 @@ setup(
     packages=find_packages(include=["ldu_perception*", "ldu_training*"]),
     package_data={
         "ldu_perception": ["py.typed", "models/*/*", "ros/*.xml", "report/templates/*"],
-        "ldu_training": ["py.typed"],
+        "ldu_training": ["py.typed", "experiments/recipes/*"],
     },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/ldu_perception"]),
@@ -47,7 +47,9 @@ setup(
         ],
         "train": [
             "lightning>=2.6",
+            "matplotlib>=3.6",
             "onnxscript>=0.5",
+            "segmentation-models-pytorch>=0.5",
             "tensorboard>=2.16",
             "timm>=1.0.22",
             "torch>=2.9",
@@ -66,7 +68,6 @@ setup(
             "pytest",
             "ruff",
             "scikit-learn",
-            "segmentation-models-pytorch",
             'tensorrt-rtx; platform_machine == "x86_64"',
             "torchmetrics",
         ],

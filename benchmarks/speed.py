@@ -45,9 +45,8 @@ def main(model="fast", backend="auto"):
     print(f"DeepLabV3+ ResNet-50 at 640x352: {median(peer_times):.0f} ms")
     for size in FRAMES:
         ours = median(times[size])
-        print(
-            f"{model} on {perceiver.backend.name} at {size}: {ours:.1f} ms, {median(peer_times) / ours:.1f}x faster"
-        )
+        ratio = median(peer_times) / ours
+        print(f"{model} on {perceiver.backend.name} at {size}: {ours:.1f} ms, {ratio:.1f}x faster")
 
 
 if __name__ == "__main__":

@@ -4,20 +4,22 @@ import json
 import pickle
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
 
 from ldu_perception.errors import LduError
 from ldu_training.networks.network import LduNetwork
-from ldu_training.recipe import Recipe, parse_recipe
+from ldu_training.recipe import AnyRecipe, Recipe, parse_recipe
 
 FORMAT_VERSION = 2
 FILE_NAME = "last.ckpt"
 
+Module = TypeVar("Module", bound=torch.nn.Module)
 
-def header(recipe: Recipe, inherited_terms: list[str]) -> dict[str, Any]:
+
+def header(recipe: AnyRecipe, inherited_terms: list[str]) -> dict[str, Any]:
     return {
         "ldu_format_version": FORMAT_VERSION,
         "ldu_recipe": recipe.model_dump_json(),
@@ -26,7 +28,7 @@ def header(recipe: Recipe, inherited_terms: list[str]) -> dict[str, Any]:
 
 
 class Checkpoint(NamedTuple):
-    recipe: Recipe
+    recipe: AnyRecipe
     weights: dict[str, Tensor]
     step: int
     inherited_terms: list[str]  # of the bundles that it started from or was taught by
@@ -53,8 +55,20 @@ class Checkpoint(NamedTuple):
         recipe = parse_recipe(json.loads(stored["ldu_recipe"]), overrides, source=path)
         return cls(recipe, weights, stored["global_step"], stored.get("ldu_inherited_terms", []))
 
+    @property
+    def deployable(self) -> Recipe:
+        """The recipe, if it is of a network that a bundle can hold."""
+        if not isinstance(self.recipe, Recipe) or self.recipe.method:
+            raise LduError(
+                f"'{self.recipe.name}' has a `method`, so it is for comparing, not for a bundle. "
+                "Train a segmentation or depth recipe that has none."
+            )
+        return self.recipe
+
     def network(self) -> LduNetwork:
-        network = LduNetwork(self.recipe, pretrained=False)
+        return self.restore(LduNetwork(self.deployable, pretrained=False))
+
+    def restore(self, network: Module) -> Module:
         try:
             network.load_state_dict(self.weights)
         except RuntimeError as error:

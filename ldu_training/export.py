@@ -31,6 +31,7 @@ from ldu_training.data.sources import open_sources
 from ldu_training.familiar import Familiar
 from ldu_training.graph import InferenceGraph
 from ldu_training.networks.hub import hub_weights
+from ldu_training.pair import pair_recipe
 from ldu_training.second_stage import train_outlier_head
 
 # Old enough for the ONNX Runtime and TensorRT of JetPack 6.
@@ -39,14 +40,26 @@ IR_VERSION = 9
 logger = logging.getLogger("ldu_perception")
 
 
-def export(checkpoint: Checkpoint, out: Path, *, int8: bool = False) -> Bundle:
-    """Calibrate, write and check. Nothing appears at `out` unless all three succeed."""
-    recipe = checkpoint.recipe
+def export(
+    checkpoint: Checkpoint, out: Path, *, depth: Checkpoint | None = None, int8: bool = False
+) -> Bundle:
+    """Calibrate, write and check. Nothing appears at `out` unless all three succeed.
+
+    With `depth`, the bundle holds that second network too.
+    """
+    recipe = (
+        pair_recipe(checkpoint.deployable, depth.deployable) if depth else checkpoint.deployable
+    )
     with new_folder(out) as draft:
         train = open_sources(recipe, recipe.data.train)
         validation = open_sources(recipe, recipe.data.validation)
         torch.manual_seed(recipe.seed)
-        graph = InferenceGraph(checkpoint.network(), recipe).eval()
+        network, inherited_terms = checkpoint.network(), checkpoint.inherited_terms
+        if depth:
+            network.depth_network = depth.network()
+            network.depth_network.check_sizes(recipe)
+            inherited_terms = inherited_terms + depth.inherited_terms
+        graph = InferenceGraph(network, recipe).eval()
         _half_weights(graph)  # a fault is better found before the fitting
         hub = hub_weights(graph.network.encoder) if recipe.encoder.from_hub else None
         interface = describe(graph, recipe)
@@ -69,7 +82,7 @@ def export(checkpoint: Checkpoint, out: Path, *, int8: bool = False) -> Bundle:
             **dict(interface),
             encoder=recipe.encoder.name,
             hub_weights=hub,
-            data_terms=list(dict.fromkeys(terms + checkpoint.inherited_terms)),
+            data_terms=list(dict.fromkeys(terms + inherited_terms)),
             sha256={},
         )
         files = {GRAPH: _weightless_graph(graph, reference, set(weights)), WEIGHTS: save(own)}
@@ -122,7 +135,7 @@ def _half_weights(graph: InferenceGraph) -> dict[str, Tensor]:
 
 def _weightless_graph(graph: InferenceGraph, reference: Backend, weights: set[str]) -> bytes:
     """The ONNX graph for any input size, with each weight an input under its PyTorch name."""
-    interface, stride = reference.interface, graph.network.strides[-1]
+    interface, stride = reference.interface, graph.network.size_step
     calibration = reference.calibration.graph_inputs(interface.prototype_capacity)
     feeds = graph_feeds(*probe_frame(interface.shapes[0]), calibration)
     sides = {1: stride * torch.export.Dim("rows"), 2: stride * torch.export.Dim("columns")}
@@ -144,6 +157,10 @@ def _weightless_graph(graph: InferenceGraph, reference: Backend, weights: set[st
             value.const_value, value.name = None, name
             model.graph.inputs.append(value)
     onnxscript.optimizer.optimize(model)
+    return serialised(model)
+
+
+def serialised(model: ir.Model) -> bytes:
     # Stack traces, with the paths of the machine that exported.
     ir.passes.common.ClearMetadataAndDocStringPass()(model)
     proto = ir.to_proto(model)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from ldu_perception.arrays import Array
 from ldu_perception.bundle import map_names
@@ -101,9 +102,13 @@ class InferenceGraph(nn.Module):
             confidence = self.enlarged(logistic(semantic_cues, confidence_curve))
             maps["confidence"] = confidence * (1 - ood_score * ood_score)
         if outputs.depth and depth_cues is not None:
-            metres = self.enlarged(outputs.depth.prediction).exp() * (focal / CANONICAL_FOCAL_PX)
+            stride = self.network.depth_stride
+            canonical = self.enlarged(outputs.depth.prediction, stride).exp()
+            metres = canonical * (focal / CANONICAL_FOCAL_PX)
             maps["depth"] = metres.clamp(MIN_DEPTH_M, self.max_depth_m)
-            maps["depth_confidence"] = self.enlarged(logistic(depth_cues, depth_confidence_curve))
+            maps["depth_confidence"] = self.enlarged(
+                logistic(depth_cues, depth_confidence_curve), stride
+            )
             if labels is not None and self.sky is not None:
                 sky = labels == float(self.sky)
                 maps["depth"] = maps["depth"].masked_fill(sky, torch.nan)
@@ -117,7 +122,7 @@ class InferenceGraph(nn.Module):
         """
         distance = 1 - cosine_similarity(features, prototypes).amax(1, keepdim=True)
         novelty = ((distance + LEAST_DISTANCE) / TYPICAL_DISTANCE).log()
-        return upsample(novelty, self.network.feature_stride // self.network.strides[0])
+        return upsample(novelty, self.network.feature_stride // self.network.head_stride)
 
     def ood_cues(self, outputs: Outputs, cues: Cues, prototypes: Tensor) -> Tensor:
         """Novelty, the outlier head, `g_unc`, the best class's log odds, and its logit."""
@@ -131,5 +136,9 @@ class InferenceGraph(nn.Module):
             own = [cues.depth[:, 1:]] * 3
         return torch.cat([novelty, outlier, *own], 1)
 
-    def enlarged(self, maps: Tensor) -> Tensor:
-        return upsample(maps, self.network.strides[0] // MAP_STRIDE)
+    def enlarged(self, maps: Tensor, stride: int | None = None) -> Tensor:
+        """To the size of the outputs, from that of the heads unless another `stride` is given."""
+        stride = stride or self.network.head_stride
+        if stride < MAP_STRIDE:
+            return functional.avg_pool2d(maps, MAP_STRIDE // stride)
+        return upsample(maps, stride // MAP_STRIDE)

@@ -19,7 +19,7 @@ def coarse_cross_entropy(logits: Tensor, allowed: Tensor) -> Tensor:
 
 def silog(log_errors: Tensor) -> Tensor:
     """The depth loss of the LDU paper, which forgives most of an error in overall scale."""
-    return 10 * (_mean(log_errors**2) - 0.85 * _mean(log_errors) ** 2).clamp_min(1e-8).sqrt()
+    return 10 * (mean(log_errors**2) - 0.85 * mean(log_errors) ** 2).clamp_min(1e-8).sqrt()
 
 
 def losses(
@@ -30,25 +30,25 @@ def losses(
     if network.semantics and outputs.semantics:
         logits, uncertainty, allowed = _at_truth(outputs.semantics, batch, "labels")
         errors = coarse_cross_entropy(logits, allowed)
-        terms["semantics"] = _mean(errors)
+        terms["semantics"] = mean(errors)
         terms["semantics_ldu"] = recipe.ldu_weight * _ldu(
             network.semantics, outputs.semantics, uncertainty, errors
         )
     if recipe.depth and network.depth and outputs.depth:
         log_depth, uncertainty, truth = _at_truth(outputs.depth, batch, "depth")
         errors = log_depth[..., 0] - truth
-        task = silog(errors) if recipe.depth.loss == "silog" else _mean(errors.abs())
+        task = silog(errors) if recipe.depth.loss == "silog" else mean(errors.abs())
         terms["depth"] = recipe.depth.weight * task
         terms["depth_ldu"] = recipe.ldu_weight * _ldu(
             network.depth.head, outputs.depth, uncertainty, errors.abs()
         )
     if outputs.horizon_row is not None:
         misses = (outputs.horizon_row - batch["horizon"])[batch["has_horizon"]]
-        terms["horizon"] = HORIZON_WEIGHT_PER_PX * _mean(misses.abs())
+        terms["horizon"] = HORIZON_WEIGHT_PER_PX * mean(misses.abs())
     if recipe.teacher:
         features, truth = _sample(outputs.features, batch, "teacher")
         cosines = functional.cosine_similarity(features, truth, dim=-1)
-        terms["teacher"] = recipe.teacher.weight * _mean(1 - cosines)
+        terms["teacher"] = recipe.teacher.weight * mean(1 - cosines)
     return terms
 
 
@@ -78,5 +78,6 @@ def sample_at(maps: Tensor, positions: Tensor) -> Tensor:
     return values[:, :, 0].transpose(1, 2)
 
 
-def _mean(values: Tensor) -> Tensor:
+def mean(values: Tensor) -> Tensor:
+    """Of nothing, 0."""
     return values.sum() / max(values.numel(), 1)

@@ -8,8 +8,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -25,25 +23,24 @@ from ldu_perception.classes import CITYSCAPES
 from ldu_perception.datasets import LAYOUTS
 from ldu_perception.errors import LduError, describe_invalid
 from ldu_perception.io.yaml_files import parse_yaml, read_yaml
+from ldu_training.classifier_recipe import ClassifierRecipe
+from ldu_training.sections import READINGS, BaseRecipe, MethodSpec, Prototypes, Section
 
 DETAIL_LEVELS = 4
-Prototypes = Annotated[int, Field(ge=2)]
 
 # What may change between a kill and the resumption: where a run goes, not what it learns.
 MACHINE_SETTINGS: dict[str, Any] = {
     "trainer": True,
+    "method": READINGS,
     "paste": {"archive"},
     "data": {
+        "test": True,
         "workers": True,
         "keep_in_memory": True,
         "train": {"__all__": {"path"}},
         "validation": {"__all__": {"path"}},
     },
 }
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class EncoderSpec(Section):
@@ -116,24 +113,16 @@ class DatasetSpec(Section):
 class DataSpec(Section):
     train: Annotated[list[DatasetSpec], Field(min_length=1)]
     validation: Annotated[list[DatasetSpec], Field(min_length=1)]
+    test: list[DatasetSpec] = []
     crops: Shapes
     batch_size: Annotated[int, Field(ge=2)] = 8
     workers: NonNegativeInt = 0
     keep_in_memory: bool = False
 
 
-class ScheduleSpec(Section):
-    epochs: PositiveInt
-    steps_per_epoch: PositiveInt
-    learning_rate: PositiveFloat = 2e-3
-    encoder_learning_rate: PositiveFloat = 5e-4
-    weight_decay: NonNegativeFloat = 0.05
-
-
-class Recipe(Section):
-    version: Literal[1] = 1
-    name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
-    seed: NonNegativeInt = 0
+class Recipe(BaseRecipe):
+    architecture: Literal["light", "deeplabv3plus", "pspnet", "bts"] = "light"
+    method: MethodSpec | None = None
     start_from: str = ""
     classes: Classes = list(CITYSCAPES)
     shapes: Shapes
@@ -144,16 +133,21 @@ class Recipe(Section):
     teacher: TeacherSpec | None = None
     paste: PasteSpec | None = None
     novelty: NoveltySpec = NoveltySpec()
-    ldu_weight: NonNegativeFloat = 0.1
     data: DataSpec
-    schedule: ScheduleSpec
-    trainer: dict[str, Any] = {}
 
     @model_validator(mode="after")
     def _parts_agree(self) -> "Recipe":
         stages = DETAIL_LEVELS if self.encoder.detail else len(self.encoder.stages)
-        if len(self.decoder_channels) != stages or (
-            self.depth and len(self.depth.channels) != stages
+        if not self.is_light:
+            if len(self.decoder_channels) != 1 or self.encoder.detail or self.teacher:
+                raise ValueError(
+                    f"{self.architecture} takes one width in decoder_channels, and no teacher or "
+                    "encoder.detail"
+                )
+            if self.architecture == "bts" and self.decoder_channels[0] < 16:
+                raise ValueError("bts needs decoder_channels of at least [16]")
+        elif len(self.decoder_channels) != stages or (
+            self.depth and not self.method and len(self.depth.channels) != stages
         ):
             raise ValueError(
                 f"decoder_channels and depth.channels need {stages} entries, one per encoder stage"
@@ -174,6 +168,25 @@ class Recipe(Section):
             raise ValueError("novelty.prototypes must not exceed novelty.capacity")
         return self
 
+    @model_validator(mode="after")
+    def _method_fits(self) -> "Recipe":
+        if self.method:
+            if self.semantics and self.depth:
+                raise ValueError("a method has one task: set `semantics: null` or `depth: null`")
+            if self.start_from or self.teacher or self.encoder.anchor:
+                raise ValueError("a method takes no start_from, teacher or encoder.anchor")
+            self.method.check_fits(self.task, len(self.classes))
+        return self
+
+    @property
+    def task(self) -> str:
+        """Of a recipe that has one."""
+        return "depth" if self.depth else "segmentation"
+
+    @property
+    def is_light(self) -> bool:
+        return self.architecture == "light"
+
     def essence(self) -> dict[str, Any]:
         """All that decides what is learned."""
         return self.model_dump(exclude=MACHINE_SETTINGS)
@@ -181,6 +194,9 @@ class Recipe(Section):
     @property
     def class_names(self) -> list[str]:
         return [name for name, _ in self.classes]
+
+
+AnyRecipe = Recipe | ClassifierRecipe
 
 
 def expand_path(path: str) -> Path:
@@ -194,19 +210,19 @@ def locate_model(model: str) -> str | Path:
     return model if model in bundled_models() else expand_path(model)
 
 
-def load_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
+def load_recipe(path: Path, overrides: Sequence[str] = ()) -> AnyRecipe:
     values = read_yaml(path)
     if not isinstance(values, dict):
         raise LduError(f"{path} is not a recipe. Start from config/train/fast.yaml.")
     return parse_recipe(values, overrides, source=path)
 
 
-def parse_recipe(values: dict[str, Any], overrides: Sequence[str], *, source: Path) -> Recipe:
+def parse_recipe(values: dict[str, Any], overrides: Sequence[str], *, source: Path) -> AnyRecipe:
     """Overrides look like `trainer.devices=2` or `data.train.0.path=DIR`."""
     for override in overrides:
         _apply(override, values)
     try:
-        return Recipe.model_validate(values)
+        return (ClassifierRecipe if "task" in values else Recipe).model_validate(values)
     except ValidationError as error:
         raise LduError(f"{source}: {describe_invalid(error)}. See docs/training.md.") from error
 

@@ -22,7 +22,7 @@ def precision(recipe: Recipe) -> torch.autocast:
 def run(network: LduNetwork, recipe: Recipe, pictures: Tensor) -> Outputs:
     with precision(recipe):
         outputs = network.forward(as_channels_first(pictures))
-    levels = [(took.float(), gave.float()) for took, gave in outputs.levels]
+    levels = [tuple(side.float() for side in level) for level in outputs.levels]
     return outputs._replace(features=outputs.features.float(), levels=levels)
 
 

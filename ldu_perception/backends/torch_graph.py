@@ -113,6 +113,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "clip": torch.clamp,
     "concat": lambda *parts, axis: torch.cat(parts, axis),
     "conv": _conv,
+    "depthtospace": lambda x, blocksize, **_: functional.pixel_shuffle(x, blocksize),
     "elu": lambda x, alpha=1.0: functional.elu(x, alpha),
     "expand": lambda x, shape: x.expand(torch.broadcast_shapes(x.shape, shape)),
     "gather": _gather,

@@ -15,6 +15,7 @@ from ldu_perception.cli import (
     predict,
     pull,
     replay,
+    reproduce,
     soak,
     training,
 )
@@ -39,6 +40,7 @@ for command in (
     training.export,
     build_engine.build_engine,
     pull.pull,
+    reproduce.reproduce,
     doctor.doctor,
     soak.soak,
 ):

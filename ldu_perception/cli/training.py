@@ -11,6 +11,7 @@ import typer
 from ldu_perception.cli.common import Topic
 from ldu_perception.errors import LduError
 
+TRAINING_LIBRARIES = ("torch", "timm", "lightning", "matplotlib", "segmentation_models_pytorch")
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe: --set trainer.devices=2"),
@@ -23,14 +24,19 @@ def train(
     overrides: Overrides = None,
 ) -> None:
     """Train a recipe. The same command resumes a run that was stopped."""
-    _require_training_extra()
+    require_training_extra()
     from ldu_training.recipe import load_recipe
 
     loaded = load_recipe(recipe, overrides or ())
+    from ldu_training.train import FIGURES
     from ldu_training.train import train as run
 
     checkpoint = run(loaded, out or Path("runs") / loaded.name)
-    typer.echo(f"Trained. Next: ldu export {checkpoint} --out BUNDLE")
+    if loaded.method:
+        figures = checkpoint.with_name(FIGURES)
+        typer.echo(f"Trained and tested. {figures}:\n{figures.read_text()}")
+    else:
+        typer.echo(f"Trained. Next: ldu export {checkpoint} --out BUNDLE")
 
 
 class Precision(str, Enum):
@@ -43,6 +49,9 @@ def export(
         Path, typer.Argument(help="A checkpoint or a run's folder. With --frames, a model.")
     ],
     out: Annotated[Path, typer.Option(help="A new folder for the bundle.")],
+    depth: Annotated[
+        Path | None, typer.Option(help="A depth network's checkpoint, to go in the same bundle.")
+    ] = None,
     precision: Annotated[Precision, typer.Option(help="Of most of the layers.")] = Precision.FP16,
     frames: Annotated[
         Path | None, typer.Option(help="Footage with which to make a finished model INT8.")
@@ -52,8 +61,8 @@ def export(
 ) -> None:
     """Turn a checkpoint into a calibrated, checked bundle, or a bundle into INT8."""
     if frames:
-        if precision is not Precision.INT8 or overrides:
-            raise LduError("--frames goes with --precision int8, and with no --set.")
+        if precision is not Precision.INT8 or overrides or depth:
+            raise LduError("--frames goes with --precision int8, and with no --set or --depth.")
         _quantise(str(checkpoint), frames, topic, out)
         return
     if not checkpoint.exists() or (checkpoint / "manifest.json").is_file():
@@ -61,13 +70,18 @@ def export(
             f"{checkpoint} is no checkpoint. To make a finished model INT8, give it real frames: "
             "--precision int8 --frames FOOTAGE"
         )
-    _require_training_extra()
+    require_training_extra()
     from ldu_training.checkpoint import Checkpoint
     from ldu_training.export import export as run
+    from ldu_training.export_classifier import export_classifier
 
-    bundle = run(
-        Checkpoint.load(checkpoint, overrides or ()), out, int8=precision is Precision.INT8
-    )
+    loaded, int8 = Checkpoint.load(checkpoint, overrides or ()), precision is Precision.INT8
+    if loaded.recipe.task == "classification":
+        if depth or int8:
+            raise LduError("A classifier takes neither --depth nor --precision.")
+        typer.echo(f"Wrote {export_classifier(loaded, out)}. It agrees with PyTorch.")
+        return
+    bundle = run(loaded, out, depth=Checkpoint.load(depth) if depth else None, int8=int8)
     shapes = ", ".join(map(str, bundle.manifest.shapes))
     typer.echo(f"Wrote {out}. It agrees with PyTorch at {shapes}.")
     if bundle.calibration.ood_threshold is None:
@@ -92,6 +106,6 @@ def _quantise(model: str, source: Path, topic: str | None, out: Path) -> None:
     typer.echo(f"Wrote {out}: {summary}, and it agrees with FP32.")
 
 
-def _require_training_extra() -> None:
-    if missing := [name for name in ("torch", "timm", "lightning") if find_spec(name) is None]:
+def require_training_extra() -> None:
+    if missing := [name for name in TRAINING_LIBRARIES if find_spec(name) is None]:
         raise LduError(f"{missing[0]} is missing. Run in the checkout: pip install '.[train]'")

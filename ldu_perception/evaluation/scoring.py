@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -33,18 +33,28 @@ class Truth(NamedTuple):
         return cls(sample.labels, sample.depth, sample.unknown)
 
 
+class Scored(Protocol):
+    """A `Perceiver`, or whatever else has results to score."""
+
+    @property
+    def classes(self) -> Sequence[str]: ...
+
+    @property
+    def ood_threshold(self) -> float | None: ...
+
+
 class Scorer:
     """Scores at each frame's own size, in the truth's labels or in coarser `groups`."""
 
     def __init__(
         self,
-        perceiver: Perceiver,
+        model: Scored,
         label_set: LabelSet,
         *,
         groups: LabelGroups | None = None,
         crop: bool = True,
     ) -> None:
-        groups, classes = groups or label_set.groups, perceiver.classes
+        groups, classes = groups or label_set.groups, model.classes
         if known := [name for name in label_set.unknown_names if name in classes]:
             raise LduError(
                 f"The truth counts {', '.join(known)} as unknown, but the model has learned that. "
@@ -56,7 +66,7 @@ class Scorer:
             self._group_of_label = _group_lookup(groups, list(label_set.groups.values()))
             if (self._group_of_label[: len(label_set.groups)] == IGNORED).any():
                 raise LduError("The dataset's labels are coarser than the groups to score in.")
-        self._threshold, self._crop = perceiver.ood_threshold, crop
+        self._threshold, self._crop = model.ood_threshold, crop
         self._segmentation, self._reliability = (
             metrics.SegmentationMetrics(list(groups)),
             Reliability(),

@@ -29,15 +29,19 @@ class FeatureCache(data.Dataset[Batch]):
         for number, path in enumerate(progress(self._paths, "Caching features")):
             if path.exists():
                 continue
-            batch = batches[number]
-            pixels = as_channels_first(batch["pixels"]).to(encoder.mean.device)
-            for stage, features in enumerate(encoder(pixels)):
-                batch[f"encoded_{stage}"] = features.permute(0, 2, 3, 1).half().contiguous().cpu()
             with atomically(path) as partial:
-                save_file(batch, partial)
+                save_file(with_features(batches[number], encoder), partial)
 
     def __getitem__(self, number: int) -> Batch:
         return load_file(self._paths[number % len(self._paths)])
+
+
+def with_features(batch: Batch, encoder: Encoder) -> Batch:
+    stages = encoder(as_channels_first(batch["pixels"]).to(encoder.mean.device))
+    return batch | {
+        f"encoded_{stage}": features.permute(0, 2, 3, 1).half().contiguous().cpu()
+        for stage, features in enumerate(stages)
+    }
 
 
 def cached_features(batch: Batch) -> list[Tensor]:

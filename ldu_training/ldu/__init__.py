@@ -2,11 +2,13 @@
 
 from ldu_training.ldu.layers import DistinctionMaximisation, LduHead, LduOutput, cosine_similarity
 from ldu_training.ldu.losses import dissimilarity_loss, entropy_loss, ldu_loss, uncertainty_loss
+from ldu_training.ldu.wrapper import WithLdu
 
 __all__ = [
     "DistinctionMaximisation",
     "LduHead",
     "LduOutput",
+    "WithLdu",
     "cosine_similarity",
     "dissimilarity_loss",
     "entropy_loss",

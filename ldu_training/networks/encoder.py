@@ -5,7 +5,7 @@ from typing import Any
 
 import timm
 import torch
-from timm.models._features import FeatureGetterNet
+from timm.models._features import FeatureGetterNet, FeatureListNet
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -26,8 +26,12 @@ class Encoder(nn.Module):
         frozen: bool,
         stages: list[int],
         token_stride: int | None = None,
+        last_stride: int | None = None,
     ) -> None:
-        """With `token_stride`, a transformer sees the picture scaled to make that its stride."""
+        """With `token_stride`, a transformer sees the picture scaled to make that its stride.
+
+        With a `last_stride` under 32, a convolutional network's later stages are dilated.
+        """
         super().__init__()
         try:
             statistics = timm.get_pretrained_cfg(name) if timm.is_model(name) else None
@@ -41,10 +45,17 @@ class Encoder(nn.Module):
             self.model: Any = FeatureGetterNet(transformer, tuple(stages), norm=True)
         elif token_stride:
             raise LduError(f"{name} is not a vision transformer. Remove encoder.detail.")
+        elif last_stride and timm.models.is_model_in_modules(name, ["densenet"]):
+            self.model = _densenet_transitions(timm.create_model(name, pretrained), stages)
         else:
-            self.model = timm.create_model(
-                name, pretrained=pretrained, features_only=True, out_indices=stages
-            )
+            dilation: Any = {} if last_stride in (None, 32) else {"output_stride": last_stride}
+            try:
+                self.model = timm.create_model(
+                    name, pretrained, features_only=True, out_indices=stages, **dilation
+                )
+            except (AssertionError, TypeError, IndexError) as error:
+                need = f"stages {stages}" + (f" at stride {last_stride}" if dilation else "")
+                raise LduError(f"{name} cannot give {need}. Try a ResNet.") from error
         self.channels: list[int] = self.model.feature_info.channels()
         self.strides: list[int] = self.model.feature_info.reduction()
         self._patch = self.strides[-1]
@@ -64,6 +75,19 @@ class Encoder(nn.Module):
             size = [side // self.strides[-1] * self._patch for side in pixels.shape[2:]]
             pixels = functional.interpolate(pixels, size, mode="bilinear")
         return list(self.model((pixels - self.mean) * self.gain))
+
+
+def _densenet_transitions(model: Any, stages: list[int]) -> FeatureListNet:
+    """BTS reads a DenseNet after each pooling, where it is a fifth as wide as timm's levels."""
+    stem, *blocks, last = model.feature_info
+    pooled = [("pool0", stem["num_chs"])]
+    pooled += [(f"transition{n}", block["num_chs"] // 2) for n, block in enumerate(blocks[:2], 1)]
+    taps = (
+        {"module": f"features.{name}", "num_chs": channels, "reduction": 4 << place}
+        for place, (name, channels) in enumerate(pooled)
+    )
+    model.feature_info = [stem, *taps, last]
+    return FeatureListNet(model, tuple(stages), flatten_sequential=True)
 
 
 def as_channels_first(pixels: Tensor) -> Tensor:

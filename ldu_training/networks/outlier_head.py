@@ -22,7 +22,7 @@ class OutlierHead(nn.Module):
         super().__init__()
         self._levels = len(channels)
         inputs, strides = network.level_channels[-self._levels :], network.strides[-self._levels :]
-        self.factor = strides[0] // network.strides[0]
+        self.factor = strides[0] // network.head_stride
         self.dropout = nn.Dropout2d(DROPOUT)
         self.decoder = Decoder(inputs, channels, strides, separable=True)
         self.odds = nn.Conv2d(channels[0], 1, 1)

@@ -1,0 +1,40 @@
+"""DDU (Mukhoti and others, 2021): the density of a Gaussian for each class, in feature space."""
+
+import torch
+from torch import Tensor
+from torch.distributions import MultivariateNormal
+
+from ldu_training.methods.base import Lessons, Network, Prediction
+from ldu_training.methods.spectral import Spectral
+from ldu_training.sections import MethodSpec
+
+JITTER = 1e-4  # a feature that is always 0 would make a covariance singular
+
+
+class Ddu(Spectral):
+    shares: Tensor
+    means: Tensor
+    covariances: Tensor
+
+    def __init__(self, network: Network, spec: MethodSpec) -> None:
+        super().__init__(network, spec)
+        classes, channels = network.outputs, network.channels
+        self.register_buffer("shares", torch.ones(classes))
+        self.register_buffer("means", torch.zeros(classes, channels))
+        self.register_buffer("covariances", torch.eye(channels).repeat(classes, 1, 1))
+
+    def finish(self, lessons: Lessons) -> None:
+        seen = [(self.trunk(inputs), truth.values) for inputs, truth in lessons]
+        features, members = map(torch.cat, zip(*seen, strict=True))
+        self.shares = members.float().mean(0)
+        for place, member in enumerate(members.T):
+            if member.sum() > 1:
+                self.means[place] = features[member].mean(0)
+                self.covariances[place] = features[member].double().T.cov()
+                self.covariances[place].diagonal().add_(JITTER)
+
+    def forward(self, inputs: Tensor) -> Prediction:
+        features = self.trunk(inputs)
+        gaussians = MultivariateNormal(self.means.double(), self.covariances.double())
+        density = (gaussians.log_prob(features[:, None].double()) + self.shares.log()).logsumexp(1)
+        return Prediction.of(self.last(features))._replace(doubt=-density.float())

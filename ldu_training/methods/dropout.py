@@ -1,0 +1,18 @@
+"""MC dropout (Gal and Ghahramani, 2016): dropout stays on, and several passes vote."""
+
+from typing import Any
+
+from torch.nn import functional
+
+from ldu_training.methods.base import Network, Prediction, disturb
+from ldu_training.methods.plain import Plain
+from ldu_training.sections import MethodSpec
+
+
+class McDropout(Plain):
+    def __init__(self, network: Network, spec: MethodSpec) -> None:
+        super().__init__(network, spec)
+        disturb(self.trunk, lambda values: functional.dropout(values, spec.dropout, training=True))
+
+    def forward(self, inputs: Any) -> Prediction:
+        return Prediction.of_samples([self.output(inputs) for _ in range(self.spec.passes)])

@@ -1,0 +1,38 @@
+"""The papers' classifiers, up to their last layer. Each comes with its number of features."""
+
+from typing import Any
+
+import timm
+from torch import nn
+
+from ldu_training.networks.decoder import conv_norm
+
+
+def mlp(inputs: int, width: int) -> tuple[nn.Module, int]:
+    """Two hidden layers."""
+    return nn.Sequential(
+        nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
+    ), width
+
+
+def cnn(inputs: int, width: int) -> tuple[nn.Module, int]:
+    """DUQ's for Fashion-MNIST, if `width` is 64: three convolutions and one hidden layer."""
+    layers, features = nn.Sequential(), 4 * width
+    for sides in ((inputs, width), (width, 2 * width), (2 * width, 2 * width)):
+        layers.extend([conv_norm(*sides, 3), nn.MaxPool2d(2), nn.ReLU()])
+    last = [nn.AdaptiveAvgPool2d(3), nn.Flatten(), nn.Linear(18 * width, features), nn.ReLU()]
+    return layers.extend(last), features
+
+
+def resnet18(inputs: int, width: int) -> tuple[nn.Module, int]:
+    """With the usual stem for small pictures: 3×3, and no stride or pooling."""
+    channels = [width << stage for stage in range(4)]
+    model: Any = timm.create_model("resnet18", num_classes=0, channels=channels)
+    model.conv1, model.maxpool = nn.Conv2d(inputs, width, 3, padding=1, bias=False), nn.Identity()
+    model.bn1 = nn.BatchNorm2d(width)
+    first = model.layer1[0]
+    first.conv1, first.downsample = nn.Conv2d(width, width, 3, padding=1, bias=False), None
+    return model, channels[-1]
+
+
+CLASSIFIERS = {"mlp": mlp, "cnn": cnn, "resnet18": resnet18}

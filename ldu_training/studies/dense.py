@@ -1,0 +1,171 @@
+"""Methods on a segmentation or a depth network, scored by the code of `ldu evaluate`."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ldu_perception.arrays import Size
+from ldu_perception.cache import atomically
+from ldu_perception.camera import nearest_shape, resize
+from ldu_perception.datasets import Dataset, Sample
+from ldu_perception.evaluation import scoring
+from ldu_perception.perception import Perception
+from ldu_perception.visibility import Visibility
+from ldu_training.data.batches import Batch, Batches
+from ldu_training.data.feature_cache import FeatureCache, cached_features, with_features
+from ldu_training.data.sources import open_sources
+from ldu_training.graph import MAP_STRIDE
+from ldu_training.methods import Method, Network, Prediction
+from ldu_training.methods.truth import Labels, LogDepths, ScaleForgivingDepths, Truth
+from ldu_training.networks.decoder import conv_norm
+from ldu_training.networks.encoder import Encoder, as_channels_first
+from ldu_training.networks.network import CANONICAL_FOCAL_PX, TYPICAL_DEPTH_M
+from ldu_training.networks.trunk import Trunk, build_encoder
+from ldu_training.recipe import Recipe
+from ldu_training.running import precision
+from ldu_training.studies.base import Study
+
+FIGURES = (
+    "miou",
+    "ece",
+    "auroc",
+    "ap",
+    "fpr95",
+    "delta1",
+    "abs_rel",
+    "rmse",
+    "ause_rmse",
+    "ause_abs_rel",
+)
+
+
+class LastFeatures(Trunk):
+    """What the recipe's network gives its last layer."""
+
+    def __init__(self, recipe: Recipe, encoder: Encoder) -> None:
+        super().__init__(recipe, encoder)
+        width = self.head_channels
+        self.centre = conv_norm(width, width) if recipe.is_light else nn.Identity()
+        if recipe.encoder.cached_batches:
+            del self.encoder  # the batches bring its features, and no checkpoint needs it
+
+    def forward(self, batch: Batch) -> Tensor:
+        pixels = as_channels_first(batch["pixels"])
+        encoded = cached_features(batch) or self.encoder(pixels)
+        return self.centre(self.levels(pixels, encoded).outputs[0])
+
+
+class Uncalibrated(NamedTuple):
+    classes: list[str]
+    ood_threshold: None = None
+
+
+class Dense(Study):
+    def __init__(self, recipe: Recipe, folder: Path) -> None:
+        self._recipe, self._folder = recipe, folder
+        self._batches: Batches | FeatureCache
+        self._batches = batches = Batches(recipe, open_sources(recipe, recipe.data.train))
+        self._specs = recipe.data.test or recipe.data.validation
+        self._tests = open_sources(recipe, self._specs)
+        self._frozen = None
+        if recipe.encoder.cached_batches:
+            device = "cuda" if torch.cuda.is_available() else "cpu"
+            torch.manual_seed(recipe.seed)
+            self._frozen = build_encoder(recipe, pretrained=recipe.encoder.pretrained).to(device)
+            self._batches = FeatureCache(folder, recipe)
+            with precision(recipe):
+                self._batches.fill(batches, self._frozen)
+
+    def network(self, recipe: Recipe) -> Network:
+        def new_trunk(pretrained: bool = recipe.encoder.pretrained) -> LastFeatures:
+            return LastFeatures(
+                recipe, self._frozen or build_encoder(recipe, pretrained=pretrained)
+            )
+
+        head = recipe.semantics or recipe.depth
+        assert head
+        return Network(
+            new_trunk,
+            channels=new_trunk(pretrained=False).head_channels,
+            outputs=len(recipe.classes) if recipe.semantics else 1,
+            typical_output=math.log(TYPICAL_DEPTH_M) if recipe.depth else 0,
+            prototypes=head.prototypes,
+            ldu_weight=recipe.ldu_weight,
+        )
+
+    def batch(self, seed: int, number: int) -> Batch:
+        """Each seed takes other batches, or the cached ones in another order."""
+        return self._batches[int(np.random.default_rng([seed, number]).integers(2**31))]
+
+    def lesson(self, batch: Batch) -> tuple[Batch, Truth]:
+        depth = self._recipe.depth
+        name, views = ("depth", batch["has_depth"]) if depth else ("labels", batch["has_labels"])
+        kind = (ScaleForgivingDepths if depth.loss == "silog" else LogDepths) if depth else Labels
+        return batch, kind(
+            batch[name][views].flatten(0, 1), batch[f"{name}_positions"][views], views
+        )
+
+    def _one_input(self, device: torch.device) -> Batch:
+        return next(self._frames(self._tests[0], device))[1]
+
+    def _figures(self, method: Method, device: torch.device) -> dict[str, float]:
+        model, figures = Uncalibrated(self._recipe.class_names * bool(self._recipe.semantics)), {}
+        for spec, dataset in zip(self._specs, self._tests, strict=True):
+            scorer = scoring.Scorer(model, dataset.label_set)
+            for sample, batch in self._frames(dataset, device):
+                result = self._perception(
+                    method(batch), sample, Size.of(batch["pixels"][0].cpu().numpy())
+                )
+                scorer.add(result, scoring.Truth.of(sample))
+            found, source = scorer.figures(), f"{spec.layout} {spec.split}".strip()
+            figures |= {f"{name} {source}": found[name] for name in FIGURES if name in found}
+        return figures
+
+    def _frames(self, dataset: Dataset, device: torch.device) -> Iterator[tuple[Sample, Batch]]:
+        for sample in dataset:
+            pixels = resize(sample.rgb, nearest_shape(self._recipe.shapes, Size.of(sample.rgb)))
+            batch = {"pixels": torch.tensor(pixels)[None]}
+            if self._frozen:
+                about = repr((self._recipe.encoder, self._recipe.seed, pixels.shape)).encode()
+                path = self._folder / f"{hashlib.sha256(about + pixels.tobytes()).hexdigest()}.test"
+                if not path.exists():
+                    with atomically(path) as partial, precision(self._recipe):
+                        save_file(with_features(batch, self._frozen), partial)
+                batch = load_file(path)
+            yield sample, {name: value.to(device) for name, value in batch.items()}
+
+    def _perception(self, prediction: Prediction, sample: Sample, shape: Size) -> Perception:
+        joined = torch.cat([prediction.output, torch.stack(prediction[1:], 1)], 1)
+        size = [side // MAP_STRIDE for side in shape[::-1]]
+        enlarged = (
+            functional.interpolate(
+                joined.contiguous(memory_format=torch.channels_last), size, mode="bilinear"
+            )[0]
+            .permute(1, 2, 0)
+            .cpu()
+            .numpy()
+        )
+        confidence, doubt = enlarged[..., -2].copy(), enlarged[..., -1].copy()
+        maps = {}
+        if self._recipe.semantics:
+            maps = {
+                "semantic": enlarged[..., :-2].argmax(2).astype(np.uint8),
+                "confidence": confidence,
+            }
+        elif sample.focal_px:
+            scale = sample.focal_px * shape.height / len(sample.rgb) / CANONICAL_FOCAL_PX
+            maps = {
+                "depth": np.exp(enlarged[..., 0]) * np.float32(scale),
+                "depth_confidence": confidence,
+            }
+        return Perception(
+            Size.of(sample.rgb), sample.focal_px, doubt, [], None, Visibility.CLEAR, **maps
+        )

@@ -1,0 +1,114 @@
+"""What every kind of run shares: Lightning's trainer, the optimiser, checkpoints and resuming."""
+
+import inspect
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import lightning
+from lightning.pytorch.callbacks import LearningRateMonitor, ModelCheckpoint
+from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
+from torch import nn
+from torch.utils import data
+
+from ldu_perception.errors import LduError
+from ldu_training.checkpoint import FILE_NAME, Checkpoint, header
+from ldu_training.data.batches import Batch, BatchNumbers
+from ldu_training.optimisation import optimisation
+from ldu_training.recipe import AnyRecipe, Recipe
+
+
+class RecipeModule(lightning.LightningModule):
+    def __init__(
+        self,
+        recipe: AnyRecipe,
+        network: nn.Module,
+        batches: data.Dataset[Batch],
+        inherited_terms: Sequence[str] = (),
+    ) -> None:
+        super().__init__()
+        self.recipe, self.network, self.batches = recipe, network, batches
+        self._inherited_terms, self._first_epoch = list(inherited_terms), 0
+
+    def train_dataloader(self) -> data.DataLoader[Batch]:
+        steps = self.recipe.schedule.steps_per_epoch
+        workers = self.recipe.data.workers if isinstance(self.recipe, Recipe) else 0
+        return data.DataLoader(
+            self.batches,
+            batch_size=None,
+            sampler=BatchNumbers(
+                steps, self.global_rank, self.trainer.world_size, self._first_epoch
+            ),
+            num_workers=workers,
+            persistent_workers=workers > 0,
+            pin_memory=self.on_gpu,
+        )
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        steps = self.trainer.estimated_stepping_batches
+        return optimisation(self.network, self.recipe.schedule, steps)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        # Lightning starts the loader before it tells the sampler which epoch is resumed.
+        self._first_epoch = checkpoint["epoch"] + 1
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint.update(header(self.recipe, self._inherited_terms))
+
+
+def fit(module: RecipeModule, run_folder: Path) -> lightning.Trainer:
+    """From the folder's checkpoint, if it has one."""
+    checkpoint = run_folder / FILE_NAME
+    resume = checkpoint.exists()
+    if resume:
+        _check_same_run(module.recipe, checkpoint)
+    trainer = _trainer(module.recipe, run_folder)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Checkpoint directory .* is not empty")  # by design
+        trainer.fit(module, ckpt_path=checkpoint if resume else None, weights_only=True)
+    return trainer
+
+
+def _check_same_run(recipe: AnyRecipe, checkpoint: Path) -> None:
+    before = Checkpoint.load(checkpoint).recipe.essence()
+    now = recipe.essence()
+    if changed := [key for key in now if now[key] != before.get(key)]:
+        raise LduError(
+            f"{checkpoint} was trained with another {', '.join(changed)}. "
+            "Choose a new --out, or undo the change to resume."
+        )
+
+
+def _trainer(recipe: AnyRecipe, run_folder: Path) -> lightning.Trainer:
+    fixed: dict[str, Any] = {
+        "max_epochs": recipe.schedule.epochs,
+        "logger": TensorBoardLogger(run_folder, name="tensorboard", version=""),
+        "callbacks": [
+            ModelCheckpoint(
+                run_folder,
+                Path(FILE_NAME).stem,
+                save_on_train_epoch_end=True,
+                enable_version_counter=False,
+            ),
+            LearningRateMonitor(),
+        ],
+        "use_distributed_sampler": False,
+    }
+    options = inspect.signature(lightning.Trainer).parameters.keys() - fixed.keys()
+    if unknown := recipe.trainer.keys() - options:
+        raise LduError(
+            f"trainer.{min(unknown)} is not an option that a recipe can give to Lightning's "
+            f"Trainer. Choose from {', '.join(sorted(options))}."
+        )
+    defaults = {
+        "num_sanity_val_steps": 0,
+        "enable_model_summary": False,
+        "log_every_n_steps": min(20, recipe.schedule.steps_per_epoch),
+    }
+    try:
+        return lightning.Trainer(**{**defaults, **recipe.trainer, **fixed})
+    except (ValueError, TypeError, MisconfigurationException) as error:
+        raise LduError(f"Lightning refuses the recipe's `trainer` section: {error}") from error
