@@ -1,6 +1,7 @@
 """A recipe's optimiser, with a short warm-up and a cosine decay."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor, nn
 from ldu_training.sections import ScheduleSpec
 
 WARM_UP_SHARE = 0.03
-OPTIMIZERS = {
+OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "muon": partial(Muon, momentum=0.9, nesterov=True, betas=(0.9, 0.99)),
     "adamw": partial(torch.optim.AdamW, fused=True),
     "sgd": partial(torch.optim.SGD, momentum=0.9),

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ldu_perception.arrays import Size
 from ldu_perception.camera import nearest_shape, resize
+from ldu_perception.cpu import has_bf16
 from ldu_perception.datasets import Dataset, Sample, spread_over
 from ldu_perception.progress import progress
 from ldu_training.networks.encoder import as_channels_first
@@ -15,7 +16,8 @@ from ldu_training.recipe import Recipe
 
 
 def precision(recipe: Recipe) -> torch.autocast:
-    return torch.autocast("cpu", enabled=recipe.trainer.get("precision") == "bf16-mixed")
+    asked = recipe.trainer.get("precision") == "bf16-mixed"
+    return torch.autocast("cpu", enabled=asked and has_bf16())
 
 
 @torch.no_grad()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import lightning
+import torch
 from lightning.pytorch.callbacks import LearningRateMonitor, ModelCheckpoint
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
@@ -14,6 +15,7 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import nn
 from torch.utils import data
 
+from ldu_perception.cpu import has_bf16
 from ldu_perception.errors import LduError
 from ldu_training.checkpoint import FILE_NAME, Checkpoint, header
 from ldu_training.data.batches import Batch, BatchNumbers
@@ -108,6 +110,9 @@ def _trainer(recipe: AnyRecipe, run_folder: Path) -> lightning.Trainer:
         "enable_model_summary": False,
         "log_every_n_steps": min(20, recipe.schedule.steps_per_epoch),
     }
+    on_cpu = recipe.trainer.get("accelerator") == "cpu" or not torch.cuda.is_available()
+    if recipe.trainer.get("precision") == "bf16-mixed" and on_cpu and not has_bf16():
+        fixed["precision"] = 32
     try:
         return lightning.Trainer(**{**defaults, **recipe.trainer, **fixed})
     except (ValueError, TypeError, MisconfigurationException) as error:

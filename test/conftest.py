@@ -12,6 +12,8 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from ldu_perception import LduError, Perceiver
 from ldu_perception.arrays import Size
 from ldu_perception.backends.cuda import Gpu
+from ldu_perception.backends.engine_builder import import_tensorrt
+from ldu_perception.backends.open_vino import import_openvino
 from ldu_perception.bundle import Bundle
 from ldu_perception.classes import CAMVID_GROUPS, CITYSCAPES_GROUPS, membership
 from ldu_perception.datasets.labels import LABEL_IDS
@@ -22,6 +24,7 @@ from ldu_perception.synthetic.panels import Pinhole
 from ldu_perception.synthetic.street import Drive, Street
 
 BAG_START_NS = 1_700_000_000 * 10**9
+NEEDS = {"gpu": Gpu.find, "tensorrt": import_tensorrt, "openvino": import_openvino}
 # A vehicle's installation has no torch, and `colcon test` runs the rest.
 collect_ignore = [] if find_spec("lightning") else ["training"]
 
@@ -29,11 +32,12 @@ collect_ignore = [] if find_spec("lightning") else ["training"]
 def pytest_runtest_setup(item):
     if item.get_closest_marker("install") and os.environ.get("ROS_DISTRO"):
         pytest.skip("it installs its own rclpy, which a sourced ROS would hide")
-    if item.get_closest_marker("gpu"):
-        try:
-            Gpu.find()
-        except LduError as error:
-            pytest.skip(str(error))
+    for marker, find in NEEDS.items():
+        if item.get_closest_marker(marker):
+            try:
+                find()
+            except LduError as error:
+                pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session", autouse=True)

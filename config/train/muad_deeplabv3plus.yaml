@@ -11,7 +11,7 @@ novelty: {batches: 20}
 data:
   train: [{layout: muad, path: $LDU_DATA_DIR/muad, split: train, zoom: [0.5, 2.0]}]
   validation: [{layout: muad, path: $LDU_DATA_DIR/muad, split: val}]
-  test: [{layout: muad, path: $LDU_DATA_DIR/muad, split: test_OOD}]
+  test: [{layout: muad, path: $LDU_DATA_DIR/muad, split: test_ood}]
   crops: [[768, 768]]
   batch_size: 16
   workers: 8

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 from ldu_perception.backends.base import Backend
 from ldu_perception.bundle import Bundle
+from ldu_perception.cpu import has_bf16
 from ldu_perception.errors import LduError
 from ldu_perception.lanes import ALL_CORES, Lanes
 
@@ -41,7 +42,7 @@ def open_cpu_backend(
     name: str, bundle: Bundle, lanes: Lanes = ALL_CORES, *, features: bool = False
 ) -> Backend:
     """Unless one is named, the faster here. With `features`, `run` also gives those."""
-    from ldu_perception.backends.open_vino import OpenVinoBackend, has_bf16
+    from ldu_perception.backends.open_vino import OpenVinoBackend
 
     gains = has_bf16() or bundle.manifest.precision == "int8"
     if name == "openvino" or (name != "onnxruntime" and gains and find_spec("openvino")):

@@ -4,7 +4,6 @@ import hashlib
 import sys
 from functools import cache
 from io import BytesIO
-from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 from zipfile import ZipFile
@@ -13,21 +12,11 @@ from ldu_perception.arrays import Array, Size
 from ldu_perception.backends.base import Backend, Runner
 from ldu_perception.backends.engine_cache import CachedEngine
 from ldu_perception.bundle import FEATURES, Bundle
+from ldu_perception.cpu import cpu_flags, has_bf16
 from ldu_perception.errors import LduError
 from ldu_perception.lanes import Lanes
 
 TELEMETRY = "openvino_telemetry"
-
-
-@cache
-def cpu_flags() -> frozenset[str]:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    return frozenset(next((line for line in lines if line.startswith("flags")), "").split())
-
-
-def has_bf16() -> bool:
-    return "avx512_bf16" in cpu_flags()
 
 
 @cache

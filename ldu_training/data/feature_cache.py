@@ -14,13 +14,17 @@ from ldu_training.data.batches import Batch, Batches
 from ldu_training.networks.encoder import Encoder, as_channels_first
 from ldu_training.recipe import Recipe
 
+# Keys of a recipe that change neither the batches nor their features.
+LATER = ("schedule", "method", "ldu_weight", "decoder_channels")
+
 
 class FeatureCache(data.Dataset[Batch]):
     """Batches on disk, with each stage as `encoded_0`, `encoded_1`, …, channels last."""
 
     def __init__(self, folder: Path, recipe: Recipe) -> None:
         # By recipe, as one may be edited after a run that ended before its first checkpoint.
-        key = hashlib.sha256(repr(recipe.essence()).encode()).hexdigest()[:16]
+        deciding = [value for name, value in recipe.essence().items() if name not in LATER]
+        key = hashlib.sha256(repr(deciding).encode()).hexdigest()[:16]
         numbers = range(recipe.encoder.cached_batches)
         self._paths = [folder / f"{key}-{number:06}.safetensors" for number in numbers]
 

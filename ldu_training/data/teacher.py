@@ -15,6 +15,7 @@ from torch.nn import functional
 from ldu_perception.arrays import Array, Rgb, Size
 from ldu_perception.cache import atomically, cache_folder
 from ldu_perception.camera import resize
+from ldu_perception.cpu import has_bf16
 from ldu_training.networks.encoder import Encoder, as_channels_first
 
 CELLS_PER_FRAME = 1000
@@ -51,7 +52,7 @@ class Teacher:
             cells_per_pixel = (CELLS_PER_FRAME / rgb.shape[0] / rgb.shape[1]) ** 0.5
             size = Size(*(round(side * cells_per_pixel) * stride for side in Size.of(rgb)))
             pixels = as_channels_first(torch.from_numpy(resize(rgb, size))[None])
-            with torch.autocast("cpu"):
+            with torch.autocast("cpu", enabled=has_bf16()):
                 features = self._encoder(pixels)[-1][0].permute(1, 2, 0)
             with atomically(path) as partial:
                 np.save(partial, features.half().numpy())

@@ -117,7 +117,8 @@ class Dense(Study):
         return next(self._frames(self._tests[0], device))[1]
 
     def _figures(self, method: Method, device: torch.device) -> dict[str, float]:
-        model, figures = Uncalibrated(self._recipe.class_names * bool(self._recipe.semantics)), {}
+        model = Uncalibrated(self._recipe.class_names if self._recipe.semantics else [])
+        figures: dict[str, float] = {}
         for spec, dataset in zip(self._specs, self._tests, strict=True):
             scorer = scoring.Scorer(model, dataset.label_set)
             for sample, batch in self._frames(dataset, device):

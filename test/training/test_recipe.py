@@ -16,7 +16,7 @@ def test_the_committed_recipe_describes_the_bundled_model(checkout, each_bundle)
     ("override", "cause"),
     [
         ("schedule.epocs=3", "schedule.epocs: unknown key"),
-        ("data.train.0.layout=camvd", "data.train.0.layout: Input should be 'camvid'"),
+        ("data.train.0.layout=camvd", "data.train.0.layout: choose from camvid"),
         ("data.train.0.path=/nowhere", "/nowhere/train is not a folder"),
         ("data.validation.1.split=vall", "vall/image is not a folder"),
         ("data.train.0.path=$UNSET_ROOT/camvid", "needs UNSET_ROOT"),
@@ -31,6 +31,8 @@ def test_the_committed_recipe_describes_the_bundled_model(checkout, each_bundle)
         ("start_from=fsat", "neither bundled"),
         ("shapes=[[100, 96]]", "multiples of 32"),
         ("classes=[[road, [0, 0, 0]]]", "The dataset labels sky"),
+        ("architecture=pspnet", "takes one width"),
+        ("method.name=plain", "a method has one task"),
         ("seed", "Cannot apply 'seed'"),
     ],
 )
@@ -38,6 +40,18 @@ def test_a_mistake_is_named_before_training_starts(recipe_with, tmp_path, overri
     with pytest.raises(LduError, match=cause):
         train(recipe_with(override), tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("overrides", "cause"),
+    [
+        (["architecture=bts"], r"needs stages at the strides \[2, 4, 8, 16, 32\]"),
+        (["architecture=pspnet", "encoder.name=vgg11"], "cannot give stages"),
+    ],
+)
+def test_an_encoder_that_does_not_fit_the_decoder_is_named(recipe_with, tmp_path, overrides, cause):
+    with pytest.raises(LduError, match=cause):
+        train(recipe_with("decoder_channels=[16]", *overrides), tmp_path)
 
 
 def test_a_key_given_twice_is_not_quietly_dropped(recipe_file, tmp_path):

@@ -1,7 +1,7 @@
 # For a CPU. config/train/cifar10_resnet18.yaml has the paper's size and its OOD set.
 task: classification
 name: cifar10
-network: {name: resnet18, width: 16}
+network: {name: resnet18, width: 8}
 method: {name: ldu, sigma: 0.1, penalty: 0.5}
 data:
   layout: archive
@@ -9,5 +9,4 @@ data:
   held_out: [6, 8]  # frog and ship
   shift: 2
   mirror: true
-schedule: {epochs: 8, steps_per_epoch: 62, learning_rate: 0.01}
-trainer: {precision: bf16-mixed}
+schedule: {epochs: 6, steps_per_epoch: 62, learning_rate: 0.01}

@@ -1,4 +1,4 @@
-# DUQ's network at half its width, for 4 epochs.
+# DUQ's network at half its width, for 3 epochs.
 task: classification
 name: fashion-mnist
 network: {name: cnn, width: 32}
@@ -9,5 +9,4 @@ data:
   unknown:
     MNIST: {layout: idx, path: $LDU_DATA_DIR/mnist}
     notMNIST: {layout: idx, path: $LDU_DATA_DIR/notmnist}
-schedule: {epochs: 4, steps_per_epoch: 468, learning_rate: 0.003}
-trainer: {precision: bf16-mixed}
+schedule: {epochs: 3, steps_per_epoch: 468, learning_rate: 0.003}

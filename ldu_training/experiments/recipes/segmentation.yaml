@@ -12,18 +12,17 @@ classes:
   - [car, [0, 0, 142]]
   - [person, [220, 20, 60]]
   - [rider, [255, 0, 0]]
-shapes: [[560, 420], [672, 378]]
-encoder: {name: vit_small_patch14_dinov2.lvd142m, stages: [5, 11], frozen: true, cached_batches: 150}
-decoder_channels: [64, 64]
+shapes: [[476, 364], [560, 308]]
+encoder: {name: vit_small_patch14_dinov2.lvd142m, stages: [5, 11], frozen: true, cached_batches: 120}
+decoder_channels: [32, 32]
 semantics: {prototypes: 22}
 depth: null
 data:
-  train: [{layout: camvid, path: $LDU_DATA_DIR/camvid, split: train, zoom: [1.0, 1.4]}]
+  train: [{layout: camvid, path: $LDU_DATA_DIR/camvid, split: train, zoom: [0.9, 1.15]}]
   validation: [{layout: camvid, path: $LDU_DATA_DIR/camvid, split: val}]
   test:
     - {layout: camvid, path: $LDU_DATA_DIR/camvid, split: test}
     - {layout: road_anomaly, path: $LDU_DATA_DIR/road_anomaly}
-  crops: [[392, 336]]
+  crops: [[336, 280]]
   batch_size: 4
 schedule: {epochs: 1, steps_per_epoch: 500, learning_rate: 0.005}
-trainer: {precision: bf16-mixed}

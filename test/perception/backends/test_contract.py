@@ -8,11 +8,18 @@ import pytest
 from ldu_perception.backends import open_backend
 from ldu_perception.backends.parity import differing_shares, probe_frame
 
+BACKENDS = [
+    "onnxruntime",
+    pytest.param("openvino", marks=pytest.mark.openvino),
+    pytest.param("pytorch", marks=pytest.mark.gpu),
+    pytest.param("tensorrt", marks=[pytest.mark.gpu, pytest.mark.tensorrt]),
+]
 
-@pytest.fixture(
-    scope="module", params=["onnxruntime", pytest.param("tensorrt", marks=pytest.mark.gpu)]
-)
+
+@pytest.fixture(scope="module", params=BACKENDS)
 def backend(request, each_bundle):
+    if request.param == "pytorch":
+        pytest.importorskip("torch")
     backend = open_backend(request.param, each_bundle)
     assert backend.name == request.param
     yield backend

@@ -2,14 +2,16 @@ from dataclasses import replace
 from hashlib import sha256
 
 import pytest
+from safetensors.numpy import load, save
 
 from ldu_perception import LduError
 from ldu_perception.backends.cuda import Gpu
 from ldu_perception.backends.engine_builder import EngineBuilder
 from ldu_perception.backends.engine_cache import CachedEngine
 from ldu_perception.backends.tensor_rt import TensorRtBackend
+from ldu_perception.bundle import WEIGHTS
 
-pytestmark = pytest.mark.gpu
+pytestmark = [pytest.mark.gpu, pytest.mark.tensorrt]
 
 
 @pytest.fixture(autouse=True)
@@ -19,7 +21,8 @@ def _empty_cache(tmp_path, monkeypatch):
 
 def test_an_engine_that_disagrees_with_onnx_runtime_is_refused(fast):
     bias, shape = "depth.head.ldu.task.bias", fast.manifest.shapes[0]
-    wrong = replace(fast, weights={**fast.weights, bias: fast.weights[bias] + 1})
+    weights = load(fast.files[WEIGHTS])
+    wrong = replace(fast, files=fast.files | {WEIGHTS: save(weights | {bias: weights[bias] + 1})})
     CachedEngine(EngineBuilder(Gpu.find()), wrong, shape).get()
     with pytest.raises(LduError, match="differs from ONNX Runtime on a test frame: depth"):
         TensorRtBackend(fast).prepare(shape)

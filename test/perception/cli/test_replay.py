@@ -32,7 +32,10 @@ def test_options_choose_topics_times_and_parameters(ldu, approach, write_bag, re
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_leaves_nothing_that_looks_whole(approach, write_bag, tmp_path, number):
     bag, out = write_bag(tmp_path / "bag", approach * 20), tmp_path / "out"
-    run = subprocess.Popen([sys.executable, "-m", "ldu_perception", "replay", bag, "--out", out])
+    run = subprocess.Popen(
+        [sys.executable, "-m", "ldu_perception", "replay", bag, "--out", out],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's & ignores it
+    )
     while run.poll() is None and not list(out.glob("*/*/*/*.mcap")):
         time.sleep(0.02)
     run.send_signal(number)

@@ -1,0 +1,74 @@
+"""Models against the paper's two networks in eager PyTorch, from host to host at 960×544.
+
+python benchmarks/paper.py BACKEND MODEL...
+
+Weights do not change the time. So the paper's networks have seeded random ones, and so has
+`accurate`'s encoder on a machine that has not pulled it.
+"""
+
+import sys
+from functools import partial
+from pathlib import Path
+
+import timm
+import torch
+from safetensors.torch import save
+from stopwatch import in_turns
+
+from ldu_perception import LduError, Perceiver, bundle
+from ldu_perception.arrays import Size
+from ldu_perception.backends import open_backend
+from ldu_perception.backends.parity import probe_frame
+from ldu_perception.calibration import Calibration
+from ldu_training.networks.encoder import as_channels_first
+from ldu_training.networks.network import LduNetwork
+from ldu_training.recipe import load_recipe
+
+RECIPES = Path(__file__).parents[1] / "config/train"
+RGB, FOCAL_PX = probe_frame(Size(960, 544))
+
+
+def with_any_encoder(model):
+    try:
+        return bundle.Bundle.load(model, download=False)
+    except LduError:
+        if model != "accurate":
+            raise
+    folder = bundle.BUNDLED_MODELS / model
+    manifest = bundle.Manifest.model_validate_json((folder / bundle.MANIFEST).read_bytes())
+    files = {name: (folder / name).read_bytes() for name in manifest.sha256}
+    files[bundle.ENCODER] = save(timm.create_model(manifest.encoder).state_dict())
+    # Another hash, or its engine would be cached as the real model's.
+    hub = manifest.hub_weights.model_copy(update={"sha256": "random"})
+    manifest = manifest.model_copy(update={"hub_weights": hub})
+    return bundle.Bundle(folder, manifest, files, Calibration.from_bytes(files[bundle.CALIBRATION]))
+
+
+@torch.inference_mode()
+def eager(segmentation, depth, device):
+    pixels = as_channels_first(torch.tensor(RGB)[None].to(device))
+    classes, metres = segmentation(pixels).semantics, depth(pixels).depth
+    maps = classes.prediction.argmax(1), classes.uncertainty, metres.prediction, metres.uncertainty
+    return [each.cpu() for each in maps]
+
+
+def main(backend, *models):
+    torch.manual_seed(0)
+    device = "cuda" if backend in ("pytorch", "tensorrt") else "cpu"
+    networks = [
+        LduNetwork(load_recipe(RECIPES / f"{name}.yaml"), pretrained=False).to(device).eval()
+        for name in ("cityscapes_deeplabv3plus", "kitti_bts")
+    ]
+    calls = {"paper": partial(eager, *networks, device)}
+    for model in models:
+        perceiver = Perceiver(open_backend(backend, with_any_encoder(model)))
+        calls[f"{model} on {perceiver.backend.name}"] = partial(perceiver, RGB, focal_px=FOCAL_PX)
+    times = in_turns(calls, rounds=3)
+    paper, where = times.pop("paper"), torch.cuda.get_device_name() if device == "cuda" else "CPU"
+    print(f"DeepLabV3+ ResNet-50 and BTS DenseNet-161, eager, on {where}: {paper:.1f} ms")
+    for name, ours in times.items():
+        print(f"{name}: {ours:.2f} ms, {paper / ours:.1f}x faster")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,57 @@
+"""All of the PyTorch backend that a CPU can run. The contract's GPU tests cover the rest."""
+
+import numpy as np
+import pytest
+from onnx import TensorProto, helper
+
+from ldu_perception import LduError
+from ldu_perception.arrays import Size
+from ldu_perception.backends.base import graph_feeds
+from ldu_perception.backends.graphs import folded_graph, fp16_graph
+from ldu_perception.backends.parity import check_against_fp32, differing_shares, probe_frame
+from ldu_perception.camera import resize
+
+torch = pytest.importorskip("torch")
+from ldu_perception.backends.torch_cuda import compiled, resize_tensor  # noqa: E402
+from ldu_perception.backends.torch_graph import torch_module, torch_runner  # noqa: E402
+
+
+def feeds_of(bundle, shape):
+    calibration = bundle.calibration.graph_inputs(bundle.manifest.prototype_capacity)
+    return graph_feeds(*probe_frame(shape), calibration)
+
+
+def test_a_bundle_computes_the_same_as_a_module(each_bundle, each_perceiver):
+    shape = each_bundle.manifest.shapes[0]
+    run = torch_runner(folded_graph(each_bundle, shape).SerializeToString())
+    maps = {name: each[0, 0] for name, each in run(feeds_of(each_bundle, shape)).items()}
+    expected = each_perceiver.backend.run(*probe_frame(shape))
+    assert max(differing_shares(expected, maps).values()) < 1e-3
+
+
+def test_in_half_precision_it_compiles_as_one_graph_and_passes_the_check(fast):
+    shape = Size(256, 160)
+    module, inputs, outputs = torch_module(fp16_graph(fast, shape))
+    forward = compiled(module, backend="aot_eager")
+
+    def run(feeds):
+        results = forward(*(torch.tensor(feeds[name]) for name in inputs))
+        return {name: each.numpy() for name, each in zip(outputs, results, strict=True)}
+
+    check_against_fp32(run, fast, shape, "PyTorch")
+    with pytest.raises(LduError, match="differs from ONNX Runtime"):
+        check_against_fp32(lambda x: run(x | {"focal": 2 * x["focal"]}), fast, shape, "PyTorch")
+
+
+@pytest.mark.parametrize("size", [Size(320, 240), Size(1281, 721), Size(3840, 2160)])
+def test_it_resizes_as_the_cpu_does(size):
+    rgb, shape = probe_frame(size)[0], Size(640, 352)
+    difference = resize_tensor(torch.tensor(rgb), shape).numpy().astype(int) - resize(rgb, shape)
+    assert np.abs(difference).max() <= 2
+
+
+def test_an_operator_that_it_lacks_is_named():
+    ends = ([helper.make_tensor_value_info(name, TensorProto.FLOAT, [1])] for name in "xy")
+    graph = helper.make_graph([helper.make_node("Acosh", ["x"], ["y"])], "odd", *ends)
+    with pytest.raises(LduError, match="uses Acosh"):
+        torch_module(helper.make_model(graph).SerializeToString())
