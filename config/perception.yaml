@@ -6,8 +6,8 @@
     # A bundled model's name, or the folder that `ldu export` or `ldu calibrate` wrote.
     model: fast
 
-    # tensorrt: the GPU or an error, never the CPU. onnxruntime: the CPU.
-    # auto: TensorRT where it and a GPU are present; the log says which it chose and why.
+    # tensorrt or pytorch: the GPU or an error, never the CPU. onnxruntime or openvino: the CPU.
+    # auto: TensorRT where it and a GPU are present, or else the faster on this CPU; see the log.
     backend: auto
 
     # How many cores a frame may take on the CPU. 0 is all of them.

@@ -19,7 +19,9 @@ def cnn(inputs: int, width: int) -> tuple[nn.Module, int]:
     """DUQ's for Fashion-MNIST, if `width` is 64: three convolutions and one hidden layer."""
     layers, features = nn.Sequential(), 4 * width
     for sides in ((inputs, width), (width, 2 * width), (2 * width, 2 * width)):
-        layers.extend([conv_norm(*sides, 3), nn.MaxPool2d(2), nn.ReLU()])
+        convolution, norm = conv_norm(*sides, 3)
+        # Pooling first quarters the norm's second derivative, which is most of a DUQ step.
+        layers.extend([convolution, nn.MaxPool2d(2), norm, nn.ReLU()])
     last = [nn.AdaptiveAvgPool2d(3), nn.Flatten(), nn.Linear(18 * width, features), nn.ReLU()]
     return layers.extend(last), features
 

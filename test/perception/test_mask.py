@@ -28,7 +28,9 @@ def test_a_mask_reads_the_same_however_it_was_saved(tmp_path, name):
 def test_nothing_under_the_mask_is_unknown(perceiver, drive, tmp_path):
     cv2.imwrite(str(tmp_path / "mask.png"), WHITE)
     plain = perceiver(drive[75].rgb)
-    masked = Perceiver.load("fast", mask=tmp_path / "mask.png")(drive[75].rgb)
+    masked = Perceiver.load("fast", backend="onnxruntime", mask=tmp_path / "mask.png")(
+        drive[75].rgb
+    )
     half = plain.map_size.height // 2
     assert any(region.box[3] > 180 for region in plain.regions)
     assert all(region.box[3] <= 180 for region in masked.regions)

@@ -71,7 +71,7 @@ def test_a_strided_read_only_frame_is_like_a_plain_one(perceiver, drive):
 
 
 def test_the_papers_plain_score_can_be_chosen(perceiver, drive):
-    plain = Perceiver.load("fast", score="ldu")(drive[79].rgb)
+    plain = Perceiver.load("fast", backend="onnxruntime", score="ldu")(drive[79].rgb)
     learned = perceiver(drive[79].rgb)
     assert np.array_equal(plain.semantic, learned.semantic)
     assert np.corrcoef(plain.ood_score.ravel(), learned.ood_score.ravel())[0, 1] < 0.9

@@ -39,7 +39,7 @@ def test_a_run_of_format_1_opens_resumes_and_exports(checkout, tmp_path):
     quick = ["novelty.batches=2", "novelty.steps=20", "novelty.false_alarms=0.01"]
     bundle = export(Checkpoint.load(resumed, quick), tmp_path / "bundle")
     expected = dict(np.load(stored / "maps.npz"))
-    result = Perceiver.load(bundle.folder)(expected["rgb"], focal_px=50)
+    result = Perceiver.load(bundle.folder, backend="onnxruntime")(expected["rgb"], focal_px=50)
     assert (result.semantic == expected["semantic"]).mean() > 0.99
     assert np.nanmedian(abs(result.depth - expected["depth"])) < 0.01
     # Its 20 validation frames cannot support 1%, so it has no threshold.

@@ -9,4 +9,4 @@ data:
   held_out: [6, 8]  # frog and ship
   shift: 2
   mirror: true
-schedule: {epochs: 6, steps_per_epoch: 62, learning_rate: 0.01}
+schedule: {epochs: 6, steps_per_epoch: 62, optimizer: adamw, learning_rate: 0.01}

@@ -9,4 +9,4 @@ data:
   unknown:
     MNIST: {layout: idx, path: $LDU_DATA_DIR/mnist}
     notMNIST: {layout: idx, path: $LDU_DATA_DIR/notmnist}
-schedule: {epochs: 3, steps_per_epoch: 468, learning_rate: 0.003}
+schedule: {epochs: 3, steps_per_epoch: 468, optimizer: adamw, learning_rate: 0.003}

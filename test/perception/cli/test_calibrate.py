@@ -1,3 +1,5 @@
+from functools import partial
+
 """`ldu calibrate`, on footage with a harmless oddity in every frame and a hazard in a few."""
 
 import shutil
@@ -15,6 +17,11 @@ from ldu_perception.classes import IGNORED
 from ldu_perception.io.footage import open_footage
 from ldu_perception.io.images import read_rgb, write_image
 from ldu_perception.synthetic.street import Street
+
+# In FP32, which gives the same scores on every CPU.
+CALIBRATE = "calibrate", "--backend", "onnxruntime"
+load = partial(Perceiver.load, backend="onnxruntime")
+
 
 # The highway frames in which a real piece of debris passes on the hard shoulder.
 DEBRIS = range(194, 200)
@@ -64,7 +71,7 @@ def footage(drive, tmp_path_factory):
 
 
 def finds_the_ball(model, rgb):
-    return any(region.box[0] > 200 for region in Perceiver.load(model)(rgb).regions)
+    return any(region.box[0] > 200 for region in load(model)(rgb).regions)
 
 
 def test_the_threshold_gives_the_rate_and_still_finds_the_hazard(
@@ -74,9 +81,9 @@ def test_the_threshold_gives_the_rate_and_still_finds_the_hazard(
     mask[230:, :200] = 0
     write_image(tmp_path / "mask.png", mask)
     options = ["--fps", 1, "--model", fast_copy, "--false-alarms", 0.2]
-    done = ldu("calibrate", footage, "--out", out, "--mask", tmp_path / "mask.png", *options)
+    done = ldu(*CALIBRATE, footage, "--out", out, "--mask", tmp_path / "mask.png", *options)
     assert "Set the threshold" in done.stdout
-    mine = Perceiver.load(out, mask=tmp_path / "mask.png")
+    mine = load(out, mask=tmp_path / "mask.png")
     unseen = write_frames(tmp_path / "in", (with_mascot(ordinary(n)) for n in range(130, 182)))
     assert 0.04 < np.mean([bool(mine(read_rgb(path)).regions) for path in unseen.iterdir()]) < 0.4
     assert finds_the_ball(out, hazard)
@@ -87,7 +94,7 @@ def test_the_threshold_gives_the_rate_and_still_finds_the_hazard(
 
 
 def test_a_mascot_cannot_make_a_small_model_blind_to_hazards(ldu, footage, hazard, tmp_path):
-    ldu("calibrate", footage, "--out", tmp_path, "--fps", 1, "--exclude", "30-130")
+    ldu(*CALIBRATE, footage, "--out", tmp_path, "--fps", 1, "--exclude", "30-130")
     assert finds_the_ball(tmp_path, hazard)
 
 
@@ -95,7 +102,7 @@ def test_a_threshold_that_would_hide_the_hazard_is_refused(ldu, footage, drive, 
     source = shutil.copytree(footage, tmp_path / "in")
     for second in range(70, 80):
         write_image(source / f"{second}.jpg", drive[76 + 3 * (second % 2)].rgb)
-    done = ldu("calibrate", source, "--out", tmp_path / "out", "--fps", 1, fails=True)
+    done = ldu(*CALIBRATE, source, "--out", tmp_path / "out", "--fps", 1, fails=True)
     assert "miss most obstacles: look at 7" in done.stderr
 
 
@@ -116,8 +123,8 @@ def test_only_what_is_seen_for_long_while_moving_is_learned(
 ):
     oddity = (with_aerial(ordinary(5 + step * moving)) for step in range(7))
     source, out = write_frames(tmp_path / "in", [*map(ordinary, range(5)), *oddity]), tmp_path / "o"
-    ldu("calibrate", source, "--out", out, "--fps", 0.8, "--model", "accurate", *options)
-    assert bool(Perceiver.load(out)(with_aerial(ordinary(20))).regions) != learned
+    ldu(*CALIBRATE, source, "--out", out, "--fps", 0.8, "--model", "accurate", *options)
+    assert bool(load(out)(with_aerial(ordinary(20))).regions) != learned
 
 
 @pytest.mark.parametrize(
@@ -130,13 +137,13 @@ def test_only_what_is_seen_for_long_while_moving_is_learned(
     ],
 )
 def test_a_refusal_writes_nothing(ldu, footage, tmp_path, options, cause):
-    assert cause in ldu("calibrate", footage, "--out", tmp_path / "o", *options, fails=True).stderr
+    assert cause in ldu(*CALIBRATE, footage, "--out", tmp_path / "o", *options, fails=True).stderr
     assert not (tmp_path / "o").exists()
 
 
 def test_a_covered_lens_is_not_learned(ldu, tmp_path):
     source = write_frames(tmp_path / "in", (np.full((90, 160, 3), n, np.uint8) for n in range(60)))
-    assert "clear, moving" in ldu("calibrate", source, "--out", tmp_path / "o", fails=True).stderr
+    assert "clear, moving" in ldu(*CALIBRATE, source, "--out", tmp_path / "o", fails=True).stderr
 
 
 def test_short_footage_keeps_the_threshold_and_needs_no_torch(footage, fast, tmp_path):
@@ -165,12 +172,12 @@ def test_the_highway_with_a_cone_in_it_for_two_seconds(
     frames = [frame.read() for frame in open_footage(real_data / "highway/highway.mp4").frames]
     first = (with_cone(rgb) if 30 <= at < 80 else rgb for at, rgb in enumerate(frames[:110]))
     source, out = write_frames(tmp_path / "in", first), tmp_path / "out"
-    ldu("calibrate", source, "--out", out, "--fps", 25, "--model", each_bundle.folder)
-    perceiver, monitor = Perceiver.load(out), Monitor()
+    ldu(*CALIBRATE, source, "--out", out, "--fps", 25, "--model", each_bundle.folder)
+    perceiver, monitor = load(out), Monitor()
     step = 1 if each_bundle.manifest.name == "fast" else 20
     for at in range(110, len(frames), step):
         assert monitor.update(perceiver(frames[at])).level == Level.OK or at in DEBRIS
-    before = Perceiver.load(each_bundle.folder)(with_cone(frames[150])).ood_score.max()
+    before = load(each_bundle.folder)(with_cone(frames[150])).ood_score.max()
     assert perceiver(with_cone(frames[150])).ood_score.max() > max(before - 0.03, 0.5)
 
     ball = drive[79].labels == IGNORED
