@@ -1,11 +1,9 @@
-from functools import partial
-
 """`ldu calibrate`, on footage with a harmless oddity in every frame and a hazard in a few."""
 
 import shutil
 import subprocess
 import sys
-from functools import cache
+from functools import cache, partial
 
 import cv2
 import numpy as np
