@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from ldu_perception.backends.base import Backend
 from ldu_perception.bundle import Bundle
-from ldu_perception.cpu import has_bf16
+from ldu_perception.cpu import has_bf16, has_int8
 from ldu_perception.errors import LduError
 from ldu_perception.lanes import ALL_CORES, Lanes
 
@@ -44,7 +44,7 @@ def open_cpu_backend(
     """Unless one is named, the faster here. With `features`, `run` also gives those."""
     from ldu_perception.backends.open_vino import OpenVinoBackend
 
-    gains = has_bf16() or bundle.manifest.precision == "int8"
+    gains = has_bf16() or (bundle.manifest.precision == "int8" and has_int8())
     if name == "openvino" or (name != "onnxruntime" and gains and find_spec("openvino")):
         return OpenVinoBackend(bundle, lanes, features=features)
     from ldu_perception.backends.onnx_runtime import OnnxRuntimeBackend

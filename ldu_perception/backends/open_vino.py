@@ -12,7 +12,7 @@ from ldu_perception.arrays import Array, Size
 from ldu_perception.backends.base import Backend, Runner
 from ldu_perception.backends.engine_cache import CachedEngine
 from ldu_perception.bundle import FEATURES, Bundle
-from ldu_perception.cpu import cpu_flags, has_bf16
+from ldu_perception.cpu import cpu_flags, has_bf16, has_int8
 from ldu_perception.errors import LduError
 from ldu_perception.lanes import Lanes
 
@@ -52,12 +52,13 @@ class OpenVinoBackend(Backend):
 
     def engine(self, bundle: Bundle, shape: Size) -> bytes:
         """The trunk is in BF16 if the CPU has that and the model stands it. The rest is FP32."""
-        from ldu_perception.backends.graphs import cpu_graph
+        from ldu_perception.backends.graphs import cpu_graph, folded_graph
         from ldu_perception.backends.parity import check_against_fp32
         from ldu_perception.backends.rewrites import respelled
         from ldu_perception.backends.stages import split_stages
 
-        graphs = split_stages(respelled(cpu_graph(bundle, shape, features=self._features)))
+        derive = cpu_graph if has_int8() else folded_graph
+        graphs = split_stages(respelled(derive(bundle, shape, features=self._features)))
         for trunk in ("bf16", "f32") if has_bf16() else ("f32",):
             packed = BytesIO()
             with ZipFile(packed, "w") as archive:

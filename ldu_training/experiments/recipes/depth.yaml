@@ -10,4 +10,4 @@ data:
   validation: [{layout: kitti_depth, path: $LDU_DATA_DIR/kitti_depth, split: val}]
   crops: [[560, 224]]
   batch_size: 4
-schedule: {epochs: 1, steps_per_epoch: 400, learning_rate: 0.005}
+schedule: {epochs: 1, steps_per_epoch: 300, learning_rate: 0.005}

@@ -36,7 +36,7 @@ def millions(network):
     [
         ("cityscapes_deeplabv3plus", 39.76, 0.6),  # the library's decoder ends in separable layers
         ("muad_deeplabv3plus", 39.76, 0.6),
-        ("bdd_pspnet", 46.6, 0.1),
+        ("bdd_pspnet", 46.6, 0.1),  # our own count: the paper gives none
         ("kitti_bts", 47.0, 0.05),
     ],
 )
