@@ -46,14 +46,14 @@ def test_a_model_that_would_differ_is_refused(fast, drive, monkeypatch):
         int8_ranges.with_int8(fast, [drive[index].rgb for index in range(6)])
 
 
-def test_a_change_in_only_the_highest_ood_scores_is_a_fault(fast):
+def test_a_small_change_in_the_highest_ood_scores_is_a_fault(fast):
     shape = fast.manifest.shapes[0]
     check = precision.PrecisionCheck(fast, [probe_frame(shape)[0]])
     exact = cpu_runner(fp32_graph(fast, shape))
 
     def blunted(feeds):
         maps = exact(feeds)
-        return maps | {"ood_score": maps["ood_score"].clip(max=0.96)}
+        return maps | {"ood_score": (maps["ood_score"] - 0.045).clip(0)}
 
     assert not check.faults(exact)
     assert check.faults(blunted).startswith("the highest ood_scores")
