@@ -39,7 +39,9 @@ def run(stop: Event) -> None:
     except RuntimeError as error:
         raise LduError(f"Bad ROS arguments or parameter file: {_one_line(error)}") from error
     node = LduNode(in_background)
-    spinner = in_background(lambda: _spin(node, stop))
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    spinner = in_background(lambda: _spin(node, executor, stop))
     for beat in count():
         node.beat(report=beat % BEATS_PER_REPORT == 0)
         if stop.wait(BEAT_S):
@@ -47,15 +49,14 @@ def run(stop: Event) -> None:
     spinner.join(PATIENCE_S)  # or it is in an inference or a build that cannot be interrupted
     if not spinner.is_alive():
         node.beat(report=True)  # the last word is STALE
+        executor.shutdown()  # left to the garbage collector, it may print a traceback at exit
         node.destroy_node()
         rclpy.shutdown()
     if failures:
         raise failures[0]
 
 
-def _spin(node: LduNode, stop: Event) -> None:
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
+def _spin(node: LduNode, executor: SingleThreadedExecutor, stop: Event) -> None:
     if node.settings.autostart:
         node.start()
     while not stop.is_set():

@@ -57,7 +57,7 @@ PLANS = {
         "segmentation",
         {
             **_SOFTMAX,
-            "Softmax, spectral norm": _method("spectral"),
+            "Softmax, spectral norm": _method("spectral", "method.spectral_bound=1"),
             **_DROPOUT,
             **_ENSEMBLE,
             "ConfidNet": _method("confidnet"),
