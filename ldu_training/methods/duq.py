@@ -16,8 +16,8 @@ class Duq(Method):
         super().__init__(network, spec)
         self.trunk = network.new_trunk()
         self.projections = Pointwise(network.channels, network.outputs * spec.centroid_size, False)
-        # About one length scale from every centroid, where the kernels have a slope.
-        nn.init.normal_(self.projections.weight, std=spec.sigma / network.channels**0.5)
+        # Of full rank from the start, or it sees only the directions that tell classes apart.
+        nn.init.normal_(self.projections.weight, std=network.channels**-0.5)
         self.register_buffer("counts", torch.ones(network.outputs, 1))
         self.register_buffer("sums", spec.sigma * torch.randn(network.outputs, spec.centroid_size))
 
