@@ -23,7 +23,12 @@ from ldu_training.train import train
 SMALL = {
     "deeplabv3plus": ("decoder_channels=[16]", "depth=null"),
     "pspnet": ("decoder_channels=[16]", "depth=null"),
-    "bts": ("decoder_channels=[128]", "semantics=null", "encoder.stages=[0, 1, 2, 3, 4]"),
+    "bts": (
+        "decoder_channels=[128]",
+        "semantics=null",
+        "encoder.stages=[0, 1, 2, 3, 4]",
+        "schedule.learning_rate=0.005",  # it has few norms, and outgrows FP16 at the others' rate
+    ),
 }
 
 
