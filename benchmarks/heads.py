@@ -48,8 +48,7 @@ class PlainHeads(nn.Module):
 def main(model="fast"):
     path, bundle = Path(__file__).parents[1] / f"config/train/{model}.yaml", Bundle.load(model)
     shape = nearest_shape(bundle.manifest.shapes, Size(1280, 720))
-    calibration = bundle.calibration.graph_inputs(bundle.manifest.prototype_capacity)
-    feeds = graph_feeds(*probe_frame(shape), calibration)
+    feeds = graph_feeds(*probe_frame(shape), bundle.calibration_inputs)
     plain = PlainHeads(load_recipe(path, [f"start_from={model}"])).eval()
     program = torch.onnx.export(
         plain, (torch.tensor(feeds["image"]),), opset_version=OPSET, verbose=False

@@ -125,6 +125,10 @@ class Bundle:
         return weights
 
     @property
+    def calibration_inputs(self) -> dict[str, Array]:
+        return self.calibration.graph_inputs(self.manifest.prototype_capacity)
+
+    @property
     def model_hash(self) -> str:
         """Identifies the graph and the weights, which are all that an engine depends on."""
         hashes, hub, ranges = (

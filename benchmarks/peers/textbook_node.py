@@ -24,7 +24,7 @@ normalised, logits = (
     next(step.input[0] for step in model.graph.node if step.op_type == kind)
     for kind in ("Conv", "ArgMax")
 )
-feeds = graph_feeds(np.empty(0), 500, bundle.calibration.graph_inputs(512))
+feeds = graph_feeds(np.empty(0), 500, bundle.calibration_inputs)
 inputs = [normalised, *(value.name for value in model.graph.input if value.name != "image")]
 # Depth's sky mask needs the graph's own argmax, so this takes the metres from before it.
 metres = next(step.input[2] for step in model.graph.node if step.output[0] == "depth")

@@ -59,8 +59,7 @@ def check_parity(
 
 
 def check_against_fp32(runner: Runner, bundle: Bundle, shape: Size, what: str) -> None:
-    calibration = bundle.calibration.graph_inputs(bundle.manifest.prototype_capacity)
-    feeds = graph_feeds(*probe_frame(shape), calibration)
+    feeds = graph_feeds(*probe_frame(shape), bundle.calibration_inputs)
     check_parity(
         cpu_runner(fp32_graph(bundle, shape))(feeds),
         runner(feeds),

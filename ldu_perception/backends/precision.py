@@ -22,7 +22,7 @@ class PrecisionCheck:
 
     def __init__(self, bundle: Bundle, images: Sequence[Rgb]) -> None:
         shape = Size.of(images[0])
-        self._calibration = bundle.calibration.graph_inputs(bundle.manifest.prototype_capacity)
+        self._calibration = bundle.calibration_inputs
         self._feeds = [self.feeds(image) for image in (*images, probe_frame(shape)[0])]
         self._expected = self._maps(cpu_runner(fp32_graph(bundle, shape)))
 

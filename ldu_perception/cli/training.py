@@ -60,12 +60,14 @@ def export(
     overrides: Overrides = None,
 ) -> None:
     """Turn a checkpoint into a calibrated, checked bundle, or a bundle into INT8."""
+    from ldu_perception.bundle import MANIFEST
+
     if frames:
         if precision is not Precision.INT8 or overrides or depth:
             raise LduError("--frames goes with --precision int8, and with no --set or --depth.")
         _quantise(str(checkpoint), frames, topic, out)
         return
-    if not checkpoint.exists() or (checkpoint / "manifest.json").is_file():
+    if not checkpoint.exists() or (checkpoint / MANIFEST).is_file():
         raise LduError(
             f"{checkpoint} is no checkpoint. To make a finished model INT8, give it real frames: "
             "--precision int8 --frames FOOTAGE"

@@ -78,7 +78,7 @@ class Encoder(nn.Module):
 
 
 def _densenet_transitions(model: Any, stages: list[int]) -> FeatureListNet:
-    """BTS reads a DenseNet after each pooling, where it is a fifth as wide as timm's levels."""
+    """BTS reads a DenseNet after each pooling, where it is far narrower than timm's levels."""
     stem, *blocks, last = model.feature_info
     pooled = [("pool0", stem["num_chs"])]
     pooled += [(f"transition{n}", block["num_chs"] // 2) for n, block in enumerate(blocks[:2], 1)]

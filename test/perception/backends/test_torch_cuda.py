@@ -17,8 +17,7 @@ from ldu_perception.backends.torch_graph import torch_module, torch_runner  # no
 
 
 def feeds_of(bundle, shape):
-    calibration = bundle.calibration.graph_inputs(bundle.manifest.prototype_capacity)
-    return graph_feeds(*probe_frame(shape), calibration)
+    return graph_feeds(*probe_frame(shape), bundle.calibration_inputs)
 
 
 def test_a_bundle_computes_the_same_as_a_module(each_bundle, each_perceiver):
