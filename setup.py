@@ -65,6 +65,7 @@ setup(
             "tensorboard>=2.16",
             "timm>=1.0.22",
             "torch>=2.9",
+            "transformers>=5",
         ],
         # imagecorruptions-imaug itself goes in with --no-deps, or it brings a second OpenCV.
         "corruptions": ["numba", "scikit-image", "scipy"],

@@ -1,7 +1,8 @@
 """Bounding boxes as weak labels: they correct a teacher's classes, and give its depth a scale."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+import cv2
 import numpy as np
 
 from ldu_perception.common.arrays import Array
@@ -11,6 +12,10 @@ from ldu_training.networks.network import CANONICAL_FOCAL_PX
 
 # A teacher mostly confuses road users within one of these families.
 FAMILIES = (("person", "rider"), ("car", "truck", "bus", "train"), ("motorcycle", "bicycle"))
+# A teacher draws these too wide, so they get masks of their own.
+SLENDER = (*FAMILIES[0], *FAMILIES[2])
+MIN_MASK_HEIGHT = 0.055  # of the frame
+MASK_BORDER = 0.02  # of the frame
 TYPICAL_HEIGHT_M = {
     "person": 1.7,
     "rider": 1.6,
@@ -29,8 +34,18 @@ MIN_SCALE_BOXES = 3
 MIDDLE = (0.32, 0.25, 0.68, 0.7)
 
 
+def worth_a_mask(boxes: Sequence[Box], frame_height: int) -> list[Box]:
+    """The boxes of people and two-wheelers that are large enough to have an outline."""
+    least = MIN_MASK_HEIGHT * frame_height
+    return [box for box in boxes if box.name in SLENDER and box.bottom - box.top >= least]
+
+
 def labels_from_boxes(
-    predicted: Array, confident: Array, boxes: Sequence[Box], classes: Sequence[str]
+    predicted: Array,
+    confident: Array,
+    boxes: Sequence[Box],
+    classes: Sequence[str],
+    masks: Mapping[Box, Array] | None = None,
 ) -> Array:
     """Combines a teacher's outlines with the classes of hand-drawn boxes.
 
@@ -39,14 +54,17 @@ def labels_from_boxes(
         confident: Where the teacher is sure of it.
         boxes: All road users in the frame.
         classes: The names that `predicted` indexes.
+        masks: Better outlines for some of the boxes.
 
     Returns:
-        A class for each pixel, or IGNORED. No pixel outside the boxes is a road user.
+        A class for each pixel, or IGNORED. No pixel outside the boxes is a road user. Beside a
+        mask, a pixel can also be `len(classes)`, which means any class that is not `SLENDER`.
     """
+    masks = {box: mask for box, mask in (masks or {}).items() if box.name in classes}
     family_of = {name: number for number, names in enumerate(FAMILIES, 1) for name in names}
     family = np.array([family_of.get(name, 0) for name in classes], np.uint8)[predicted]
     labels = np.where(confident & (family == 0), predicted, np.uint8(IGNORED))
-    known = [box for box in boxes if box.name in classes]
+    known = [box for box in boxes if box.name in classes and box not in masks]
     for box in sorted(known, key=lambda box: (box.left - box.right) * (box.bottom - box.top)):
         window = _window(box)
         labels[window][family[window] > 0] = classes.index(box.name)
@@ -55,6 +73,13 @@ def labels_from_boxes(
         window, middle = _window(box), _window(box, MIDDLE)
         labels[window][family[window] == family_of[box.name]] = classes.index(box.name)
         labels[middle][family[middle] == 0] = classes.index(box.name)
+    if masks:
+        reach = 2 * round(MASK_BORDER * len(labels)) + 1
+        near = cv2.dilate(np.any([*masks.values()], 0).view(np.uint8), np.ones((reach, reach)))
+        labels[near.view(bool) & (labels == IGNORED)] = len(classes)
+    # The smaller mask wins, since that of a bicycle often includes its rider, or the reverse.
+    for box in sorted(masks, key=lambda box: -np.count_nonzero(masks[box])):
+        labels[_window(box)][masks[box][_window(box)]] = classes.index(box.name)
     return labels
 
 

@@ -11,6 +11,9 @@ from ldu_perception.common.classes import membership
 from ldu_perception.common.errors import LduError
 from ldu_perception.model.bundle import FEATURES, Bundle
 from ldu_perception.offline.datasets import Dataset, spread_over
+from ldu_perception.offline.datasets.base import Box
+from ldu_training.data.box_masks import BoxMasks
+from ldu_training.data.boxes import SLENDER, worth_a_mask
 from ldu_training.data.model_labels import merged_labels, model_depth, model_labels
 from ldu_training.data.points import Points
 from ldu_training.data.predictions import CachedPredictions
@@ -48,12 +51,16 @@ class Frames:
         self._datasets = datasets
         self._kept: dict[tuple[int, int], Frame] = {}
         names = recipe.class_names
+        beside_mask = ~np.isin(names, SLENDER)
         # For each dataset, the classes that each label allows: the classes, then its own labels.
+        # The last row is for the pixels beside the mask of a box.
         self.allowed = [
-            np.vstack([np.eye(len(names), dtype=bool), *_groups(dataset, recipe)])
+            np.vstack([np.eye(len(names), dtype=bool), *_groups(dataset, recipe), beside_mask])
             for dataset in datasets
         ]
         self._teacher = _open_teacher(recipe)
+        masks = recipe.teacher and recipe.teacher.masks
+        self._box_masks = BoxMasks(masks) if masks else None
         if recipe.teacher and recipe.teacher.name:
             self._encoder = CachedFeatures(recipe.teacher.name)
             examples = (
@@ -85,7 +92,8 @@ class Frames:
             if recipe.teacher and "semantic" in maps:
                 least = recipe.teacher.min_confidence
                 size = Size.of(sample.rgb)
-                predicted = model_labels(maps, size, boxes, recipe.class_names, least)
+                masks = self._masks(sample.rgb, boxes or ())
+                predicted = model_labels(maps, size, boxes, recipe.class_names, least, masks)
             labels = merged_labels(sample.labels, predicted, self.allowed[source])
             candidates = _random_points(rng, labels, labels >= 0, CANDIDATE_POINTS)
             targets["labels"] = _balanced(rng, candidates)
@@ -106,6 +114,12 @@ class Frames:
         focal_px = sample.focal_px or CANONICAL_FOCAL_PX
         return Frame(sample.rgb, focal_px, sample.horizon_row, targets, ground)
 
+    def _masks(self, rgb: Rgb, boxes: Sequence[Box]) -> dict[Box, Array]:
+        if not self._box_masks:
+            return {}
+        chosen = worth_a_mask(boxes, len(rgb))
+        return dict(zip(chosen, self._box_masks(rgb, chosen), strict=True))
+
     def _features(self, rgb: Rgb) -> Array:
         assert self._recipe.teacher
         if self._teacher:
@@ -117,7 +131,8 @@ class Frames:
 
     def _ground(self, rng: Generator, source: int, labels: Points, height: int) -> Points | None:
         class_odds = np.array([GROUND_ODDS.get(name, 0) for name in self._recipe.class_names])
-        odds = (self.allowed[source] * class_odds).max(1)[labels.values]
+        label_odds = (self.allowed[source][:-1] * class_odds).max(1)
+        odds = np.append(label_odds, 0)[labels.values]
         if np.count_nonzero(odds) < GROUND_POINTS:
             return None
         rows = (labels.positions[:, 1] + 1) / 2 * height

@@ -21,12 +21,13 @@ def model_labels(
     boxes: Sequence[Box] | None,
     classes: Sequence[str],
     min_confidence: float,
+    masks: Mapping[Box, Array] | None = None,
 ) -> Array:
     """The teacher's class for each pixel of a frame of that size, or IGNORED where it is unsure."""
     predicted = _resized(maps["semantic"], size)
     confident = _resized((maps["confidence"] > min_confidence).view(np.uint8), size).view(bool)
     if boxes is not None:
-        return labels_from_boxes(predicted, confident, boxes, classes)
+        return labels_from_boxes(predicted, confident, boxes, classes, masks)
     return np.where(confident, predicted, np.uint8(IGNORED))
 
 

@@ -74,6 +74,7 @@ class DepthSpec(Section):
 class TeacherSpec(Section):
     name: str = ""
     bundle: str = ""
+    masks: str = ""
     shapes: Shapes | None = None
     min_confidence: Annotated[float, Field(ge=0, lt=1)] = 0.7
     channels: Annotated[int, Field(ge=2)] = 64
@@ -178,6 +179,8 @@ class Recipe(BaseRecipe):
             raise ValueError("semantics and depth are both null; keep one")
         if self.depth and self.depth.alone and not self.start_from:
             raise ValueError("depth.alone needs start_from, the model whose depth it replaces")
+        if self.teacher and self.teacher.masks and not self.teacher.bundle:
+            raise ValueError("teacher.masks needs teacher.bundle, which labels all else")
         if self.encoder.cached_batches and not self.encoder.frozen:
             raise ValueError("encoder.cached_batches needs encoder.frozen: true")
         if self.encoder.from_hub and not (self.encoder.frozen and self.encoder.pretrained):
