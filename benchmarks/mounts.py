@@ -17,7 +17,7 @@ from ldu_perception.simulation.street import CAMERA, Street
 
 TALL = Pinhole(Size(720, 640), CAMERA.focal_px, (359.5, 319.5))
 MOUNTS = [(0.5, 0), (0.8, 0), (1.2, 0), (1.65, 0), (2.2, 0), (3, 0), (1.2, -5), (1.2, 5), (2.2, 10)]
-SEEDS = (1, 2, 3)  # streets that neither training nor the correction's design has seen
+SEEDS = (1, 2, 3)  # streets that training has not seen
 RANGE_M = 50
 
 

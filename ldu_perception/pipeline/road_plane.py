@@ -16,6 +16,9 @@ from ldu_perception.pipeline.perception import Perception
 STRIDE = 6
 MIN_ROAD_SHARE = 0.02
 MAX_TILT_DEG = 35
+# A misfit is weighted by depth to this power. Otherwise the nearest road would decide the plane,
+# and on an unusual mount that is where the network is most wrong.
+DEPTH_POWER = 1.5
 FRAMES_PER_FIT = 3
 HEIGHT_FITS = 33
 TILT_FITS = 5
@@ -53,7 +56,9 @@ def _fit(result: Perception, lens: Lens) -> Array | None:
         return None
     x, y = lens.resized(result.map_size).rays(columns * STRIDE, rows * STRIDE)
     # On a plane, inverse depth is linear in the ray.
-    rays, inverse = np.column_stack([x, y, np.ones_like(x)]), 1 / depth[rows, columns]
+    metres = depth[rows, columns]
+    weights = metres**DEPTH_POWER
+    rays, inverse = np.column_stack([x, y, np.ones_like(x)]) * weights[:, None], weights / metres
     plane = np.linalg.lstsq(rays, inverse, rcond=None)[0]
     misfit = abs(rays @ plane - inverse)
     flat = misfit <= 1.5 * misfit.mean()

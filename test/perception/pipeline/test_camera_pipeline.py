@@ -41,8 +41,8 @@ def test_metres_are_right_through_a_real_lens(run, distorted, drive):
     np.testing.assert_array_equal(named.result.depth, uncorrected.result.depth)
 
 
-@pytest.mark.parametrize("height_m", [0.8, 2.6])
-def test_the_cameras_height_corrects_depth(run, info_of, height_m):
+@pytest.mark.parametrize(("height_m", "most"), [(0.8, 0.6), (1.2, 1), (2.6, 0.7)])
+def test_the_cameras_height_corrects_depth(run, info_of, height_m, most):
     errors = []
     for seed in (1, 2, 5):
         sample = Street(seed).view(20, CAMERA, height_m)
@@ -51,7 +51,7 @@ def test_the_cameras_height_corrects_depth(run, info_of, height_m):
         (corrected,) = run([sample.rgb], info_of(), camera_height_m=height_m)
         errors.append([abs_rel(plain, road), abs_rel(corrected, road)])
     before, after = np.mean(errors, 0)
-    assert after < 0.8 * before
+    assert after < most * before
 
 
 def test_with_a_height_depth_waits_for_the_road_and_then_remembers_it(run, info_of, drive):
