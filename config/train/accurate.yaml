@@ -60,3 +60,46 @@ schedule:
 trainer:
   precision: bf16-mixed
   limit_val_batches: 0
+
+stages:
+  - {}
+  # Self-training, with sharp masks for people and two-wheelers, and more of the rare classes.
+  - seed: 1
+    start_from: previous_stage
+    teacher.bundle: previous_stage
+    teacher.masks: facebook/sam-vit-base
+    teacher.min_confidence: 0.75
+    encoder.cached_batches: 750
+    semantics.prior_weight: 0.25
+    semantics.lovasz_weight: 0.75
+    paste.large_share: 0.22
+    data.train.0.repeat_threshold: 0.25
+    data.train.1.repeat_threshold: 0.5
+    data.train.1.zoom: [0.7, 1.35]
+    data.train.2.weight: 0.8
+    data.train.3.weight: 2.3
+    data.train.3.repeat_threshold: 0.25
+    data.train.4.weight: 1.3
+    data.train.4.zoom: [0.7, 1.3]
+    data.train.5.zoom: [0.7, 1.3]
+    schedule: {epochs: 9, steps_per_epoch: 250, learning_rate: 0.0015}
+  # The depth branch alone: on measured depth, in views nearly as wide as a frame, with no pasting.
+  - seed: 2
+    start_from: previous_stage
+    encoder.cached_batches: 300
+    depth.alone: true
+    paste: null
+    novelty.weight: 0
+    data.train.0.weight: 0.01
+    data.train.1.weight: 0.4
+    data.train.2.weight: 0.01
+    data.train.3.weight: 0.01
+    data.train.4.weight: 4.5
+    data.train.4.zoom: [0.7, 1.25]
+    data.train.4.teacher: false
+    data.train.5.weight: 3.5
+    data.train.5.zoom: [0.7, 1.25]
+    data.train.6.weight: 0.5
+    data.crops: [[896, 288]]
+    data.batch_size: 3
+    schedule: {epochs: 4, steps_per_epoch: 300, learning_rate: 0.003}

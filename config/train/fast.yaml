@@ -1,5 +1,6 @@
 # The bundled `fast` model. docs/training.md describes every key.
 # LDU_RELEASE_0_2 is a checkout of release 0.2.0, whose models this recipe starts from.
+# Train accurate.yaml first: the last stage here learns from its first stage.
 name: fast
 start_from: $LDU_RELEASE_0_2/ldu_perception/models/fast
 
@@ -75,7 +76,7 @@ stages:
   # The depth branch alone: on measured depth, in views nearly as wide as a frame, with no pasting.
   - seed: 2
     start_from: previous_stage
-    teacher.bundle: accurate
+    teacher.bundle: runs/accurate/stage_1/bundle
     encoder.anchor: 0
     depth.alone: true
     paste: null
