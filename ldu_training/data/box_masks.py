@@ -1,6 +1,5 @@
 """The masks of boxed road users, from Segment Anything (Kirillov and others, 2023)."""
 
-import hashlib
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -12,8 +11,9 @@ from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor
 
 from ldu_perception.common.arrays import Array, Rgb, Size
-from ldu_perception.common.cache import atomically, cache_folder
+from ldu_perception.common.cache import atomically
 from ldu_perception.offline.datasets.base import Box
+from ldu_training.data.teacher_cache import cache_path
 
 WINDOW_PX = 224  # of SAM's attention; a part of a window costs as much as a whole one
 MOST_WINDOWS = np.array([4, 2])
@@ -33,8 +33,7 @@ class BoxMasks:
             return np.zeros((0, *rgb.shape[:2]), bool)
         corners = np.array([(box.left, box.top, box.right, box.bottom) for box in boxes], float)
         about = f"{self._name} {rgb.shape}".encode() + corners.tobytes()
-        key = hashlib.sha256(about + rgb.tobytes()).hexdigest()
-        path = cache_folder("teacher") / f"{key[:32]}.npz"
+        path = cache_path(about, rgb, ".npz")
         if not path.exists():
             with atomically(path) as partial, partial.open("wb") as file:
                 np.savez_compressed(file, masks=self._predict(rgb, corners.reshape(-1, 2, 2)))

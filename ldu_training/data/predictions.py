@@ -1,6 +1,5 @@
 """A trained bundle's outputs for training frames, computed once and kept on disk."""
 
-import hashlib
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -9,10 +8,11 @@ from safetensors.numpy import load_file, save_file
 
 from ldu_perception.backends import Backend, open_cpu_backend
 from ldu_perception.common.arrays import Array, Rgb, Size
-from ldu_perception.common.cache import atomically, cache_folder
+from ldu_perception.common.cache import atomically
 from ldu_perception.common.threads import Parallelism
 from ldu_perception.geometry.resizing import nearest_shape, resize
 from ldu_perception.model.bundle import Bundle
+from ldu_training.data.teacher_cache import cache_path
 from ldu_training.networks.network import CANONICAL_FOCAL_PX
 
 
@@ -27,8 +27,7 @@ class CachedPredictions:
         """The bundle's maps and features, with depth as if the focal length were canonical."""
         shape = nearest_shape(self._shapes, Size.of(rgb))
         about = f"{self.bundle.model_hash} {rgb.shape} {shape}"
-        key = hashlib.sha256(about.encode() + rgb.tobytes()).hexdigest()
-        path = cache_folder("teacher") / f"{key[:32]}.safetensors"
+        path = cache_path(about.encode(), rgb, ".safetensors")
         if not path.exists():
             with atomically(path) as partial:
                 save_file(self._predict(rgb, shape), partial)

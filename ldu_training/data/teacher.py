@@ -4,7 +4,6 @@ Fine-tuning on streets makes an encoder forget whatever the labels do not ask fo
 the novelty distance needs. Imitating a teacher keeps it, and also teaches from unlabelled pixels.
 """
 
-import hashlib
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -12,10 +11,11 @@ import numpy as np
 import torch
 
 from ldu_perception.common.arrays import Array, Rgb, Size
-from ldu_perception.common.cache import atomically, cache_folder
+from ldu_perception.common.cache import atomically
 from ldu_perception.common.cpu import has_bf16
 from ldu_perception.geometry.resizing import resize
 from ldu_perception.offline.calibration.prototypes import unit
+from ldu_training.data.teacher_cache import cache_path
 from ldu_training.networks.encoder import Encoder, as_channels_first
 
 CELLS_PER_FRAME = 1000
@@ -32,8 +32,7 @@ class CachedFeatures:
     @torch.no_grad()
     def __call__(self, rgb: Rgb) -> Array:
         """The last stage's features, as rows × columns × channels."""
-        key = hashlib.sha256(f"{self._name} {rgb.shape}".encode() + rgb.tobytes()).hexdigest()
-        path = cache_folder("teacher") / f"{key[:32]}.npy"
+        path = cache_path(f"{self._name} {rgb.shape}".encode(), rgb, ".npy")
         if not path.exists():
             stride = self._encoder.strides[-1]
             cells_per_pixel = (CELLS_PER_FRAME / rgb.shape[0] / rgb.shape[1]) ** 0.5
