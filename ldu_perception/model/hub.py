@@ -8,7 +8,15 @@ from pydantic import BaseModel, ConfigDict
 
 from ldu_perception.common.errors import LduError
 
+MAX_TIMEOUT_S = 24 * 3600
 logger = logging.getLogger(__name__)
+
+
+def limit_hub_timeout() -> None:
+    """Caps `HF_HUB_ETAG_TIMEOUT`. Above 24 days, it overflows in httpcore2 2.19 on connecting."""
+    from huggingface_hub import constants
+
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, MAX_TIMEOUT_S)
 
 
 class HubWeights(BaseModel):
@@ -32,6 +40,7 @@ class HubWeights(BaseModel):
         if not download:
             raise LduError(f"'{model}' has not downloaded its encoder yet. Run: ldu pull {model}")
         logger.info("Downloading the encoder %s", self.repository)
+        limit_hub_timeout()
         try:
             path = hf_hub_download(
                 self.repository, self.file, revision=self.revision, force_download=bool(cached)

@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+from huggingface_hub import close_session
 
 from ldu_perception import Perceiver
 from ldu_perception.model.bundle import ENCODER, MANIFEST, Bundle
@@ -57,3 +58,13 @@ def test_another_file_than_the_one_trained_on_is_refused(
     (folder / MANIFEST).write_text(json.dumps(manifest))
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
     assert "its hash differs" in ldu_process("pull", folder, fails=True).stderr
+
+
+def test_a_timeout_of_years_does_not_stop_a_download(accurate, monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 10**9)
+    hub = accurate.manifest.hub_weights
+    hub.read("accurate")
+    next(tmp_path.rglob(hub.file)).resolve().write_bytes(b"cut")
+    close_session()  # only a new connection overflows
+    assert len(hub.read("accurate")) > 80e6
