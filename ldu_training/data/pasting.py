@@ -10,6 +10,7 @@ from numpy.random import Generator
 from ldu_perception.common.arrays import Array, Rgb, Size
 from ldu_perception.offline.datasets import Dataset
 from ldu_training.data.boxes import TYPICAL_HEIGHT_M
+from ldu_training.data.cones import HEIGHTS_M, draw_cone
 from ldu_training.data.cutouts import Cutout, dataset_cutouts, folder_cutouts, read_archive
 from ldu_training.data.outliers import Outliers
 from ldu_training.data.photometric import saturate
@@ -126,6 +127,7 @@ class Paster:
     ) -> None:
         self._unknown_share = spec.unknown_share
         self._large_share = spec.large_share
+        self._cone_share = spec.cone_share
         photos = read_archive(expand_path(spec.archive), spec.folders) if spec.archive else []
         self._outliers = Outliers(photos)
         pools = list(dataset_cutouts(datasets, spec.familiar, classes).items())
@@ -165,6 +167,8 @@ class Paster:
 
     def _unknown_object(self, rng: Generator, scene: Scene) -> tuple[Cutout, Array]:
         foot, px_per_m = scene.spot(rng)
+        if self._cone_share and rng.random() < self._cone_share:
+            return _cone(rng, px_per_m), foot
         side = px_per_m * _log_uniform(rng, *UNKNOWN_SIZES_M)
         height = len(scene.rgb)
         if rng.random() < self._large_share:
@@ -185,6 +189,13 @@ def _choose(rng: Generator, pools: Sequence[tuple[str, list[Cutout]]]) -> tuple[
     odds = np.sqrt([len(pool) for _, pool in pools])
     name, pool = pools[rng.choice(len(pools), p=odds / odds.sum())]
     return name, pool[rng.integers(len(pool))]
+
+
+def _cone(rng: Generator, px_per_m: float) -> Cutout:
+    cone = Cutout(*draw_cone(rng))
+    height = max(px_per_m * rng.uniform(*HEIGHTS_M), 3 * MIN_SIDE_PX)
+    angle_deg = rng.uniform(-110, 110) if rng.random() < 0.08 else 0
+    return _transformed(rng, cone, height / len(cone.mask), angle_deg)
 
 
 def _log_uniform(rng: Generator, low: float, high: float) -> float:

@@ -85,6 +85,7 @@ class PasteSpec(Section):
     familiar: list[str] = []
     unknown_share: Annotated[float, Field(ge=0, le=1)] = 0.4
     large_share: Annotated[float, Field(ge=0, le=1)] = 0.13
+    cone_share: Annotated[float, Field(ge=0, le=1)] = 0.0
     cutouts: str = ""
     cutout_classes: dict[str, str | None] = {}
     archive: str = ""
