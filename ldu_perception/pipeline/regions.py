@@ -95,8 +95,12 @@ class RegionFinder:
         semantic = maps["semantic"]
         road = _share_nearby(cv2.LUT(semantic, self._is_road), ROAD_WINDOW, centred=False)
         ground = _share_nearby(cv2.LUT(semantic, self._is_ground), GROUND_WINDOW, centred=True)
+        on_road = road > 255 * MIN_ROAD_SHARE
+        # An upright object hides the road under its own top, but not the road on both sides.
+        step = max(round(ROAD_WINDOW * len(road)), 1)
+        on_road[:, step:-step] |= on_road[:, : -2 * step] & on_road[:, 2 * step :]
         return [
-            SizeRule(self._min_hazard, road > 255 * MIN_ROAD_SHARE),
+            SizeRule(self._min_hazard, on_road),
             SizeRule(self._min_region, ground > 255 * MIN_GROUND_SHARE),
         ]
 

@@ -81,6 +81,14 @@ def test_only_hazards_count(hazards, window, counts):
     assert peak == pytest.approx(0.8 * counts, abs=0.001)
 
 
+@pytest.mark.parametrize(("width", "counts"), [(8, True), (30, False)], ids=["a tyre", "a car"])
+def test_the_top_of_a_narrow_object_counts_with_road_on_both_sides(hazards, width, counts):
+    maps = street_with(np.s_[95:125, 160 - width // 2 : 160 + width // 2])
+    maps["ood_score"][:] = 0
+    maps["ood_score"][95:101, 158:162] = 0.8
+    assert bool(hazards.find(maps, 0.5, SIZE)) == counts
+
+
 def test_a_model_without_a_road_class_counts_large_objects_anywhere(fast):
     calibration = replace(fast.calibration, min_region=0.002, min_hazard=1e-4)
     finder = RegionFinder(["track", "grass", "tree", "backdrop"], calibration)
