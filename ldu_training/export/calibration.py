@@ -87,6 +87,8 @@ class Calibrator:
                 head_cues = cues(outputs)
                 labels += self._label_outcomes(dataset, sample, outputs, head_cues.semantics)
                 depths += _depth_outcomes(self._rng, recipe, sample, scale, head_cues.depth)
+                if not source.ordinary:
+                    continue
                 semantic = graph.labels(outputs)
                 maps = {} if semantic is None else {"semantic": semantic[0, 0].byte().numpy()}
                 rules = finder.rules(maps)

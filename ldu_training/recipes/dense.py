@@ -125,6 +125,7 @@ class DatasetSpec(Section):
     place: str = ""
     teacher: bool = True
     repeat_threshold: Annotated[float, Field(ge=0, le=1)] = 0.0
+    ordinary: bool = True
 
     def zoom_for(self, frame_height: int) -> tuple[float, float]:
         """The range of scales for a frame of that height."""
@@ -200,6 +201,8 @@ class Recipe(BaseRecipe):
             raise ValueError("novelty.weight needs a `paste` section, to make unknown objects")
         if self.novelty.prototypes > self.novelty.capacity:
             raise ValueError("novelty.prototypes must not exceed novelty.capacity")
+        if not any(spec.ordinary for spec in self.data.validation):
+            raise ValueError("data.validation needs an ordinary dataset, to set the threshold")
         return self
 
     @model_validator(mode="after")

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
@@ -84,6 +86,19 @@ def test_a_bundle_that_differs_from_pytorch_is_not_written(trained, tmp_path, mo
     with pytest.raises(LduError, match="differs from PyTorch"):
         exporting.export(Checkpoint.load(trained), tmp_path / "bundle")
     assert not (tmp_path / "bundle").exists()
+
+
+def test_only_ordinary_frames_set_the_threshold(trained, exported, tmp_path):
+    checkpoint = Checkpoint.load(trained)
+    validation = [spec.model_dump() for spec in checkpoint.recipe.data.validation]
+    other = {"layout": "generated", "split": "mounts", "ordinary": False}
+    checkpoint = Checkpoint.load(trained, [f"data.validation={json.dumps([*validation, other])}"])
+    before = Bundle.load(exported).calibration
+    after = exporting.export(checkpoint, tmp_path / "bundle").calibration
+    np.testing.assert_allclose(after.ood_curve, before.ood_curve, rtol=1e-4)
+    assert not np.allclose(after.confidence_curve, before.confidence_curve)
+    with pytest.raises(LduError, match="needs an ordinary dataset"):
+        Checkpoint.load(trained, [f"data.validation={json.dumps([other])}"])
 
 
 def test_the_manifest_states_the_lenses_that_training_covered(exported):
