@@ -64,7 +64,8 @@ trainer:
 stages:
   - {}
   # Self-training, with sharp masks for people and two-wheelers, and more of the rare classes.
-  - seed: 1
+  - &self_training
+    seed: 1
     start_from: previous_stage
     teacher.bundle: previous_stage
     teacher.masks: facebook/sam-vit-base
@@ -83,6 +84,17 @@ stages:
     data.train.4.zoom: [0.7, 1.3]
     data.train.5.zoom: [0.7, 1.3]
     schedule: {epochs: 9, steps_per_epoch: 250, learning_rate: 0.0015}
+  # A short finish, with drawn traffic cones and more weight on the pasted objects.
+  - <<: *self_training
+    seed: 3
+    encoder.cached_batches: 400
+    novelty.weight: 1.5
+    novelty.distance_weight: 2
+    paste.unknown_share: 0.7
+    paste.large_share: 0.15
+    paste.cone_share: 0.14
+    data.train.3.weight: 2.8
+    schedule: {epochs: 4, steps_per_epoch: 200, learning_rate: 0.0007}
   # The depth branch alone: on measured depth, in views nearly as wide as a frame, with no pasting.
   - seed: 2
     start_from: previous_stage

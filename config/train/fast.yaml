@@ -1,6 +1,6 @@
 # The bundled `fast` model. docs/training.md describes every key.
 # LDU_RELEASE_0_2 is a checkout of release 0.2.0, whose models this recipe starts from.
-# Train accurate.yaml first: the last stage here learns from its first stage.
+# Train accurate.yaml first: the later stages learn from its first stage.
 name: fast
 start_from: $LDU_RELEASE_0_2/ldu_perception/models/fast
 
@@ -74,7 +74,8 @@ stages:
     data.train.4.zoom: [0.6, 1.3]
     schedule: {epochs: 3, steps_per_epoch: 200, learning_rate: 0.0006, encoder_learning_rate: 0.0002}
   # The depth branch alone: on measured depth, in views nearly as wide as a frame, with no pasting.
-  - seed: 2
+  - &depth_alone
+    seed: 2
     start_from: previous_stage
     teacher.bundle: runs/accurate/stage_1/bundle
     encoder.anchor: 0
@@ -94,3 +95,42 @@ stages:
     data.crops: [[768, 256]]
     data.batch_size: 3
     schedule: {epochs: 4, steps_per_epoch: 300, learning_rate: 0.003}
+  # A long run, with sharp masks for people and two-wheelers, and more of the rare classes.
+  - &long_run
+    seed: 3
+    start_from: previous_stage
+    teacher.bundle: runs/accurate/stage_1/bundle
+    teacher.masks: facebook/sam-vit-base
+    teacher.min_confidence: 0.7
+    encoder.anchor: 0.5
+    semantics.lovasz_weight: 0.75
+    depth.weight: 2
+    paste.large_share: 0.2
+    data.train.0.repeat_threshold: 0.25
+    data.train.1.repeat_threshold: 0.4
+    data.train.2.weight: 1.3
+    data.train.3.weight: 2.2
+    data.train.3.repeat_threshold: 0.25
+    data.train.4.zoom: [0.6, 1.3]
+    data.train.5.zoom: [0.6, 1.3]
+    schedule.epochs: 28
+  # A short finish, with more of KITTI's labels at the scale at which the model sees them.
+  - <<: *long_run
+    seed: 5
+    start_from: ""
+    data.train.0.weight: 3.5
+    data.train.1.weight: 3.5
+    data.train.3.weight: 5.5
+    data.train.3.zoom: [0.68, 1.05]
+    data.crops: [[416, 224], [512, 192]]
+    schedule.epochs: 3
+    schedule.steps_per_epoch: 170
+    schedule.learning_rate: 0.0005
+    schedule.encoder_learning_rate: 0.00015
+    novelty.distance_weight: 1.25
+    # These frames show a boulder, a skip and markers on the ground.
+    data.validation.2.ordinary: false
+    data.validation.3.ordinary: false
+  # The depth branch alone again.
+  - <<: *depth_alone
+    seed: 4

@@ -12,10 +12,10 @@ pytestmark = pytest.mark.slow
 
 # For each dataset, the figures of `fast` and of `accurate`.
 CARD = {
-    "kitti_semantics": {"miou": (0.592, 0.659)},
-    "kitti_depth": {"abs_rel": (0.130, 0.117)},
-    "road_obstacle": {"ap": (0.797, 0.900), "object_recall": (0.5, 0.778)},
-    "road_anomaly": {"ap": (0.751, 0.914)},
+    "kitti_semantics": {"miou": (0.582, 0.658)},
+    "kitti_depth": {"abs_rel": (0.127, 0.109)},
+    "road_obstacle": {"ap": (0.846, 0.930), "object_recall": (0.556, 0.833)},
+    "road_anomaly": {"ap": (0.836, 0.917)},
 }
 TOLERANCES = {"miou": 0.01, "abs_rel": 0.005, "ap": 0.015, "object_recall": 0.06}
 

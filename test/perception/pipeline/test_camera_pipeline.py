@@ -41,7 +41,7 @@ def test_metres_are_right_through_a_real_lens(run, distorted, drive):
     np.testing.assert_array_equal(named.result.depth, uncorrected.result.depth)
 
 
-@pytest.mark.parametrize(("height_m", "most"), [(0.8, 0.6), (1.2, 1), (2.6, 0.7)])
+@pytest.mark.parametrize(("height_m", "most"), [(0.8, 0.8), (1.2, 1), (2.6, 0.7)])
 def test_the_cameras_height_corrects_depth(run, info_of, height_m, most):
     errors = []
     for seed in (1, 2, 5):

@@ -91,7 +91,7 @@ def test_a_bundle_that_differs_from_pytorch_is_not_written(trained, tmp_path, mo
 def test_only_ordinary_frames_set_the_threshold(trained, exported, tmp_path):
     checkpoint = Checkpoint.load(trained)
     validation = [spec.model_dump() for spec in checkpoint.recipe.data.validation]
-    other = {"layout": "generated", "split": "mounts", "ordinary": False}
+    other = validation[0] | {"split": "train", "ordinary": False}
     checkpoint = Checkpoint.load(trained, [f"data.validation={json.dumps([*validation, other])}"])
     before = Bundle.load(exported).calibration
     after = exporting.export(checkpoint, tmp_path / "bundle").calibration

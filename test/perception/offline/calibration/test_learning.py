@@ -23,7 +23,7 @@ def with_crate(sample, x):
     """A striped crate on the road, left of the obstacle."""
     rgb = sample.rgb.copy()
     for stripe in range(6):
-        colour = (240, 200, 20) if stripe % 2 else (20, 60, 190)
+        colour = (240, 120, 20) if stripe % 2 else (20, 160, 190)
         cv2.rectangle(rgb, (x + 11 * stripe, 240), (x + 11 * stripe + 11, 295), colour, cv2.FILLED)
     return replace(sample, rgb=rgb)
 
